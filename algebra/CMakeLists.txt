@@ -1,0 +1,4 @@
+find_package(range-v3 REQUIRED)
+
+stridewise_layer(algebra PRIVATE range-v3::range-v3)
+stridewise_tests(algebra stridewise::algebra)

@@ -1,0 +1,116 @@
+#include <algorithm>
+#include <numeric>
+
+#include <stridewise/algebra/size.hpp>
+
+namespace stridewise {
+
+struct Condition::Node {
+  Kind kind;
+  Size size;
+  std::vector<Condition> parts;
+  std::size_t hash;
+  std::size_t nodes;
+};
+
+Condition::Condition(Kind kind, Size size, std::vector<Condition> parts) {
+  std::size_t hash = hash_combine(static_cast<std::size_t>(kind) + 2, size.hash());
+  std::size_t nodes = size.nodes();
+  for (const Condition& part : parts) {
+    hash = hash_combine(hash, part.hash());
+    nodes += part.nodes();
+  }
+  if (nodes > max_expression_nodes) throw Undecided("a condition grew past the limit on its size");
+  node_ = std::make_shared<Node>(Node{kind, std::move(size), std::move(parts), hash, nodes});
+}
+
+Condition Condition::comparison(Kind kind, const Size& size) {
+  const Int constant = size.constant_term();
+  if (size.constant()) return kind == Kind::nonnegative ? constant >= 0 : (constant == 0) == (kind == Kind::zero);
+
+  Int content = 0;
+  for (const Monomial& monomial : size.monomials()) content = std::gcd(content, checked_abs(monomial.coefficient));
+  if (kind != Kind::nonnegative) {
+    if (constant % content != 0) return kind == Kind::nonzero;
+    if (size.monomials().front().coefficient < 0) content = -content;
+  }
+  if (content == 1) return {kind, size, {}};
+  std::vector<Monomial> reduced(size.monomials().begin(), size.monomials().end());
+  for (Monomial& monomial : reduced) monomial.coefficient /= content;
+  return {kind, Size(std::move(reduced), floor_div(constant, content)), {}};
+}
+
+Condition Condition::junction(Kind kind, std::vector<Condition> parts) {
+  const bool neutral = kind == Kind::all;
+  std::vector<Condition> flat;
+  flat.reserve(parts.size());
+  for (Condition& part : parts) {
+    if (part.kind() == kind) {
+      flat.insert(flat.end(), part.parts().begin(), part.parts().end());
+    } else if (!part.node_) {
+      return !neutral;
+    } else {
+      flat.push_back(std::move(part));
+    }
+  }
+  std::ranges::sort(flat);
+  flat.erase(std::unique(flat.begin(), flat.end()), flat.end());
+  if (flat.empty()) return neutral;
+  if (flat.size() == 1) return flat.front();
+  const auto opposite = [](const Condition& a, const Condition& b) {
+    return a.kind() == Kind::zero && b.kind() == Kind::nonzero && a.size() == b.size();
+  };
+  if (std::ranges::adjacent_find(flat, opposite) != flat.end()) return !neutral;
+  return {kind, 0, std::move(flat)};
+}
+
+Condition::Kind Condition::kind() const {
+  if (node_) return node_->kind;
+  return value_ ? Kind::all : Kind::any;
+}
+
+const Size& Condition::size() const { return node_->size; }
+
+std::span<const Condition> Condition::parts() const {
+  return node_ ? std::span(node_->parts) : std::span<const Condition>();
+}
+
+std::size_t Condition::hash() const { return node_ ? node_->hash : static_cast<std::size_t>(value_); }
+std::size_t Condition::nodes() const { return node_ ? node_->nodes : 0; }
+
+Condition operator!(const Condition& condition) {
+  using Kind = Condition::Kind;
+  switch (condition.kind()) {
+    case Kind::zero: return {Kind::nonzero, condition.size(), {}};
+    case Kind::nonzero: return {Kind::zero, condition.size(), {}};
+    case Kind::nonnegative: return {Kind::nonnegative, -condition.size() - 1, {}};
+    default: break;
+  }
+  std::vector<Condition> negated;
+  negated.reserve(condition.parts().size());
+  for (const Condition& part : condition.parts()) negated.push_back(!part);
+  return Condition::junction(condition.kind() == Kind::all ? Kind::any : Kind::all, std::move(negated));
+}
+
+Condition operator&&(const Condition& a, const Condition& b) {
+  if (a.is_true() || b.is_false()) return b;
+  return b.is_true() || a.is_false() ? a : all({a, b});
+}
+
+Condition operator||(const Condition& a, const Condition& b) {
+  if (a.is_false() || b.is_true()) return b;
+  return b.is_false() || a.is_true() ? a : any({a, b});
+}
+
+std::strong_ordering operator<=>(const Condition& a, const Condition& b) {
+  if (a.node_ == b.node_) return a.value_ <=> b.value_;
+  if (a.is_comparison() && b.is_comparison()) {
+    return std::tie(a.node_->size, a.node_->kind) <=> std::tie(b.node_->size, b.node_->kind);
+  }
+  if (a.kind() != b.kind()) return a.kind() <=> b.kind();
+  return std::lexicographical_compare_three_way(a.parts().begin(), a.parts().end(), b.parts().begin(), b.parts().end());
+}
+
+bool operator==(const Condition& a, const Condition& b) { return a.hash() == b.hash() && (a <=> b) == 0; }
+
+}  // namespace stridewise

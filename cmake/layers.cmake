@@ -1,0 +1,45 @@
+# Each top-level folder is one layer: a library, and a test program made of its tests/ folder.
+
+function(stridewise_warnings target)
+  target_compile_options(${target} PRIVATE
+    "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>"
+    # GCC 12 reports std::string concatenation falsely (GCC bug 105329).
+    "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>"
+    "$<$<AND:$<COMPILE_LANGUAGE:C,CXX>,$<BOOL:${STRIDEWISE_WERROR}>>:-Werror>")
+endfunction()
+
+# stridewise_layer(NAME [PUBLIC libraries...] [PRIVATE libraries...])
+# Headers are included as <stridewise/NAME/...>, and only a target that links the layer can see them.
+function(stridewise_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "PUBLIC;PRIVATE")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+  list(FILTER sources EXCLUDE REGEX "^tests/")
+  set(include_root ${PROJECT_BINARY_DIR}/include/${name})
+  file(MAKE_DIRECTORY ${include_root}/stridewise)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${include_root}/stridewise/${name} SYMBOLIC)
+
+  add_library(stridewise_${name} STATIC ${sources})
+  add_library(stridewise::${name} ALIAS stridewise_${name})
+  target_compile_features(stridewise_${name} PUBLIC cxx_std_20)
+  target_compile_options(stridewise_${name} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
+  target_include_directories(stridewise_${name} PUBLIC $<BUILD_INTERFACE:${include_root}>)
+  target_link_libraries(stridewise_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+  stridewise_warnings(stridewise_${name})
+endfunction()
+
+# stridewise_tests(NAME libraries...)
+# Tests are not optimised, which halves the time that they take to build.
+function(stridewise_tests name)
+  if(NOT STRIDEWISE_TESTS)
+    return()
+  endif()
+  file(GLOB sources CONFIGURE_DEPENDS tests/*.cpp)
+  add_executable(${name}_tests ${sources})
+  target_link_libraries(${name}_tests PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
+  target_compile_options(${name}_tests PRIVATE -O0)
+  target_compile_definitions(${name}_tests PRIVATE STRIDEWISE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  set_target_properties(${name}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  stridewise_warnings(${name}_tests)
+  add_test(NAME ${name} COMMAND ${name}_tests --gtest_brief=1)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
+endfunction()
