@@ -1,0 +1,80 @@
+// The operations that a layout algorithm may use on a size, so that it is written once for Int and for Size.
+//
+// An algorithm chooses with `select`. On Int a comparison is a bool; on Size it is a Condition.
+#pragma once
+
+#include <concepts>
+#include <type_traits>
+
+#include <stridewise/algebra/size.hpp>
+
+namespace stridewise {
+
+// Templates, so that a call with a Size or with plain literals still means the symbolic function.
+template <std::same_as<Int> S>
+constexpr bool eq(S a, std::type_identity_t<S> b) {
+  return a == b;
+}
+template <std::same_as<Int> S>
+constexpr bool ge(S a, std::type_identity_t<S> b) {
+  return a >= b;
+}
+template <std::same_as<Int> S>
+constexpr bool ne(S a, std::type_identity_t<S> b) {
+  return a != b;
+}
+template <std::same_as<Int> S>
+constexpr bool lt(S a, std::type_identity_t<S> b) {
+  return a < b;
+}
+template <std::same_as<bool> Bool, std::copyable S>
+  requires(!std::same_as<S, Size>)
+constexpr S select(Bool condition, S if_true, std::type_identity_t<S> if_false) {
+  return condition ? if_true : if_false;
+}
+
+inline Size checked_add(const Size& a, const Size& b) { return a + b; }
+inline Size checked_sub(const Size& a, const Size& b) { return a - b; }
+inline Size checked_mul(const Size& a, const Size& b) { return a * b; }
+
+template <class S>
+concept SizeDomain = std::constructible_from<S, Int> && requires(const S& a) {
+  { checked_add(a, a) } -> std::same_as<S>;
+  { checked_sub(a, a) } -> std::same_as<S>;
+  { checked_mul(a, a) } -> std::same_as<S>;
+  { floor_div(a, a) } -> std::same_as<S>;
+  { floor_mod(a, a) } -> std::same_as<S>;
+  { select((eq(a, a) && ge(a, a)) || (ne(a, a) && !lt(a, a)), a, a) } -> std::same_as<S>;
+};
+
+/// What comparing two sizes gives.
+template <SizeDomain S>
+using Truth = decltype(eq(std::declval<S>(), std::declval<S>()));
+
+/// A domain in which every comparison is settled at once.
+template <class S>
+concept Decided = std::same_as<Truth<S>, bool>;
+
+template <SizeDomain S>
+constexpr S lesser(const S& a, const std::type_identity_t<S>& b) {
+  if constexpr (Decided<S>) {
+    return select(lt(a, b), a, b);
+  } else {
+    return min(a, b);
+  }
+}
+
+template <SizeDomain S>
+constexpr S greater(const S& a, const std::type_identity_t<S>& b) {
+  if constexpr (Decided<S>) {
+    return select(lt(a, b), b, a);
+  } else {
+    return max(a, b);
+  }
+}
+
+/// Whether the condition is false as it is written.
+constexpr bool is_false(bool condition) { return !condition; }
+inline bool is_false(const Condition& condition) { return condition.is_false(); }
+
+}  // namespace stridewise
