@@ -18,3 +18,7 @@ if(STRIDEWISE_TESTS)
 endif()
 
 add_subdirectory(algebra)
+add_subdirectory(graph)
+add_subdirectory(verifier)
+add_subdirectory(api)
+add_subdirectory(cli)

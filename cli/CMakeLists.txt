@@ -1,0 +1,9 @@
+find_package(CLI11 REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(stridewise ${sources})
+target_link_libraries(stridewise PRIVATE stridewise::api CLI11::CLI11)
+target_compile_definitions(stridewise PRIVATE STRIDEWISE_VERSION="${PROJECT_VERSION}")
+# Nothing here is hot, and its headers are large.
+target_compile_options(stridewise PRIVATE -O0)
+stridewise_warnings(stridewise)

@@ -1,0 +1,89 @@
+#include <algorithm>
+#include <cstdio>
+#include <new>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <fmt/core.h>
+#include <stridewise/algebra/integer.hpp>
+
+#include "commands.hpp"
+
+namespace stridewise::cli {
+namespace {
+
+template <class Value>
+CLI::Option* add_value(CLI::App& app, const Option& option, Json& arguments, const std::string& key) {
+  const std::function<void(const Value&)> store = [&arguments, key](const Value& value) { arguments[key] = value; };
+  return app.add_option_function<Value>(option.name, store, option.help);
+}
+
+CLI::Option* add(CLI::App& app, const Option& option, Json& arguments) {
+  std::string key = option.name.substr(option.name.find_first_not_of('-'));
+  std::ranges::replace(key, '-', '_');
+  switch (option.kind) {
+    case Option::Kind::text: return add_value<std::string>(app, option, arguments, key);
+    case Option::Kind::integer: return add_value<Int>(app, option, arguments, key);
+    case Option::Kind::number: return add_value<double>(app, option, arguments, key);
+    case Option::Kind::texts:
+      // Without this, a value in square brackets would be split at its commas.
+      return add_value<std::vector<std::string>>(app, option, arguments, key)
+          ->allow_extra_args(!option.name.starts_with('-'));
+    case Option::Kind::flag: break;
+  }
+  return app.add_flag_callback(option.name, [&arguments, key] { arguments[key] = true; }, option.help);
+}
+
+api::Status fail(api::Status status, const std::string& cause, bool json) {
+  const bool unknown = status == api::Status::unknown;
+  if (json) {
+    fmt::print("{}\n",
+               api::to_line(unknown ? Json{{"verdict", "unknown"}, {"reason", cause}} : Json{{"error", cause}}));
+  }
+  fmt::print(stderr, "{}: {}\n", unknown ? "unknown" : "error", cause);
+  return status;
+}
+
+api::Status run(const Command& command, const Json& arguments, bool json) {
+  try {
+    const api::Report report = command.run(arguments);
+    if (command.print && json) fmt::print("{}\n", api::to_line(report.value));
+    if (command.print && !json) command.print(report.value);
+    if (std::fflush(stdout) != 0) return fail(api::Status::bad_input, "the output could not be written", false);
+    return report.status;
+  } catch (const Error& error) {
+    return fail(api::Status::bad_input, error.what(), json);
+  } catch (const std::bad_alloc&) {
+    return fail(api::Status::unknown, "out of memory", json);
+  } catch (const std::exception& error) {
+    return fail(api::Status::unknown, error.what(), json);
+  }
+}
+
+int run_program(int argc, char** argv) {
+  CLI::App app("Exact layouts, proved rewrites and proved GEMM plans for tensor compilers.", "stridewise");
+  app.set_version_flag("--version", STRIDEWISE_VERSION);
+  app.footer("Exit status: 0 proved or done, 1 refuted, 2 bad input, 3 unknown.");
+  app.require_subcommand(1);
+  const std::vector<Command> table = commands();
+  Json arguments = Json::object();
+  bool json = false;
+  for (const Command& command : table) {
+    CLI::App& subcommand = *app.add_subcommand(command.name, command.summary);
+    for (const Option& option : command.options) add(subcommand, option, arguments)->required(option.required);
+    subcommand.add_flag("--json", json, "Print one JSON value");
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : static_cast<int>(api::Status::bad_input);
+  }
+  const auto chosen = std::ranges::find(table, app.get_subcommands().front()->get_name(), &Command::name);
+  return static_cast<int>(run(*chosen, arguments, json));
+}
+
+}  // namespace
+}  // namespace stridewise::cli
+
+int main(int argc, char** argv) { return stridewise::cli::run_program(argc, argv); }

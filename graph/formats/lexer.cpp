@@ -1,0 +1,94 @@
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+#include <stridewise/graph/formats/lexer.hpp>
+
+namespace stridewise {
+namespace {
+
+constexpr std::array<std::string_view, 29> signs{"...", "**", "//", "==", "!=", "<=", ">=", "=>", "->", "+",
+                                                 "-",   "*",  "/",  "%",  "@",  "<",  ">",  "=",  "(",  ")",
+                                                 "[",   "]",  "{",  "}",  ",",  ":",  ".",  "&",  "|"};
+constexpr std::array<std::string_view, 10> keywords{"and", "or", "not",  "if",    "else",
+                                                    "for", "in", "True", "False", "None"};
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+bool starts_name(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || static_cast<unsigned char>(c) >= 0x80;
+}
+
+std::size_t name_length(std::string_view text) {
+  return std::ranges::find_if_not(text, [](char c) { return starts_name(c) || is_digit(c); }) - text.begin();
+}
+
+/// Takes the letters that follow too, so that `2N` is one bad number.
+std::size_t number_length(std::string_view text) {
+  std::size_t length = 0;
+  for (; length < text.size(); ++length) {
+    const char c = text[length];
+    const bool exponent_sign = (c == '+' || c == '-') && (text[length - 1] == 'e' || text[length - 1] == 'E');
+    if (!is_digit(c) && !starts_name(c) && c != '.' && !exponent_sign) break;
+  }
+  return length;
+}
+
+Token first_token(std::string_view text, Place place) {
+  const char c = text.front();
+  if (is_digit(c) || (c == '.' && text.size() > 1 && is_digit(text[1]))) {
+    return {Token::Kind::number, text.substr(0, number_length(text)), place};
+  }
+  if (starts_name(c)) {
+    const std::string_view word = text.substr(0, name_length(text));
+    return {std::ranges::count(keywords, word) > 0 ? Token::Kind::sign : Token::Kind::name, word, place};
+  }
+  if (c == '"' || c == '\'') {
+    const std::size_t close = text.find_first_of(std::string{c, '\n'}, 1);
+    if (close == std::string_view::npos || text[close] != c) throw PlacedError(place, "this string is never closed");
+    return {Token::Kind::string, text.substr(1, close - 1), place};
+  }
+  if (c == '~' || c == '^') return {Token::Kind::sign, text.substr(0, 1), place};
+  for (const std::string_view sign : signs) {
+    if (text.starts_with(sign)) return {Token::Kind::sign, sign, place};
+  }
+  throw PlacedError(place, c > ' ' && c < 0x7f ? fmt::format("unexpected character '{}'", c)
+                                               : fmt::format("unexpected byte {:#04x}", static_cast<int>(c)));
+}
+
+}  // namespace
+
+std::vector<Token> tokenize(std::string_view text) {
+  std::vector<Token> tokens;
+  std::vector<Token> open;
+  Place place{1, 1};
+  while (!text.empty()) {
+    std::size_t length = 1;
+    if (text.front() == '\n') {
+      if (open.empty()) tokens.push_back({Token::Kind::newline, "", place});
+      place = {place.line + 1, 0};
+    } else if (text.front() == '#') {
+      length = std::min(text.find('\n'), text.size());
+    } else if (text.front() != ' ' && text.front() != '\t' && text.front() != '\r') {
+      const Token& token = tokens.emplace_back(first_token(text, place));
+      length = token.text.size() + (token.kind == Token::Kind::string ? 2 : 0);
+      if (token.kind == Token::Kind::sign) {
+        if (token.text == "(" || token.text == "[") open.push_back(token);
+        if ((token.text == ")" || token.text == "]") && !open.empty()) open.pop_back();
+        if (token.text == "}" && !open.empty()) break;
+      }
+    }
+    text.remove_prefix(length);
+    place.column += static_cast<int>(length);
+  }
+  if (!open.empty()) throw PlacedError(open.back().place, fmt::format("this '{}' is never closed", open.back().text));
+  tokens.push_back({Token::Kind::end, "", place});
+  return tokens;
+}
+
+bool is_name(std::string_view text) {
+  return !text.empty() && starts_name(text.front()) && name_length(text) == text.size() &&
+         std::ranges::count(keywords, text) == 0;
+}
+
+}  // namespace stridewise
