@@ -30,12 +30,23 @@ constexpr bool lt(S a, std::type_identity_t<S> b) {
 template <std::same_as<bool> Bool, std::copyable S>
   requires(!std::same_as<S, Size>)
 constexpr S select(Bool condition, S if_true, std::type_identity_t<S> if_false) {
-  return condition ? if_true : if_false;
+  if constexpr (std::same_as<S, Int>) {
+    return if_false ^
+           ((if_true ^ if_false) & -Int{condition});  // Compilers turn `?:` into a jump that is mispredicted.
+  } else {
+    return condition ? if_true : if_false;
+  }
 }
 
 inline Size checked_add(const Size& a, const Size& b) { return a + b; }
 inline Size checked_sub(const Size& a, const Size& b) { return a - b; }
 inline Size checked_mul(const Size& a, const Size& b) { return a * b; }
+
+/// `a && b` and `a || b` without a jump.
+constexpr bool both(bool a, bool b) { return (static_cast<unsigned>(a) & static_cast<unsigned>(b)) != 0; }
+constexpr bool either(bool a, bool b) { return (static_cast<unsigned>(a) | static_cast<unsigned>(b)) != 0; }
+inline Condition both(const Condition& a, const Condition& b) { return a && b; }
+inline Condition either(const Condition& a, const Condition& b) { return a || b; }
 
 template <class S>
 concept SizeDomain = std::constructible_from<S, Int> && requires(const S& a) {
@@ -76,5 +87,15 @@ constexpr S greater(const S& a, const std::type_identity_t<S>& b) {
 /// Whether the condition is false as it is written.
 constexpr bool is_false(bool condition) { return !condition; }
 inline bool is_false(const Condition& condition) { return condition.is_false(); }
+
+/// Whether two sizes are equal as they are written. Where this fails on symbols, they may still be equal.
+template <SizeDomain S>
+constexpr bool identical(const S& a, const std::type_identity_t<S>& b) {
+  if constexpr (Decided<S>) {
+    return eq(a, b);
+  } else {
+    return a == b;
+  }
+}
 
 }  // namespace stridewise

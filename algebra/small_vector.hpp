@@ -10,14 +10,13 @@
 
 namespace stridewise {
 
-template <class T>
+template <class T, std::size_t inline_capacity = 8>
 class SmallVector {
  public:
   using value_type = T;
   using size_type = std::size_t;
   using iterator = T*;
   using const_iterator = const T*;
-  static constexpr std::size_t inline_capacity = 8;
 
   constexpr SmallVector() {
     // A constant may hold no indeterminate value. At run time, clearing the storage would only cost time.
