@@ -1,0 +1,57 @@
+// Evaluates terms whose only symbols are index variables.
+#pragma once
+
+#include <unordered_map>
+
+#include <stridewise/graph/interpreter.hpp>
+
+namespace stridewise {
+
+/// Counts the work of a run.
+struct Budget {
+  Int left;
+
+  void spend(Int amount) {
+    if (amount > left) throw Undecided("the graph is too large to run at these sizes");
+    left -= amount;
+  }
+};
+
+class Evaluator {
+ public:
+  using FindArray = std::function<const Array&(const std::string& name)>;
+
+  Evaluator(FindArray find_array, Precision precision, Budget& budget);
+  Evaluator(const Evaluator&) = delete;
+  Evaluator& operator=(const Evaluator&) = delete;
+  ~Evaluator();
+
+  /// The term at every point of `loops`, whose extents are constants, in row-major order.
+  std::vector<Number> tabulate(const Scalar& term, std::span<const Loop> loops);
+
+ private:
+  struct Integer;
+  struct Code;
+
+  Integer compile(const Size& size);
+  Integer compile(const Atom& atom);
+  Integer compile(const Condition& condition);
+  Code& compile(const Scalar& term);
+  std::size_t slot(const std::string& variable);
+
+  Int run(const Integer& integer);
+  Number run(Code& code);
+  Number element(const Array& array, std::span<const Integer> index);
+  void fold(Code& code, std::size_t depth, std::optional<Number>& total);
+  Number rounded(DType type, Number value) const;
+  std::optional<std::vector<Number>> multiply_matrices(const Scalar& term, std::span<const Loop> loops);
+
+  FindArray find_array_;
+  Precision precision_;
+  Budget& budget_;
+  std::unordered_map<std::string, std::size_t> slots_;
+  std::vector<Int> variables_;
+  std::unordered_map<Scalar, std::unique_ptr<Code>> codes_;
+};
+
+}  // namespace stridewise

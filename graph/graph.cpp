@@ -1,0 +1,116 @@
+#include <algorithm>
+#include <charconv>
+
+#include <fmt/core.h>
+#include <stridewise/algebra/bounds.hpp>
+#include <stridewise/graph/ops/op.hpp>
+
+namespace stridewise {
+namespace {
+
+void check_shape(const Sizes& shape) {
+  if (shape.size() > max_tensor_rank) throw Error(fmt::format("a rank above the limit of {}", max_tensor_rank));
+  try {
+    product(shape);
+  } catch (const Overflow&) {
+    throw Error(fmt::format("the element count of {} overflows 64 bits", to_string(shape)));
+  }
+}
+
+}  // namespace
+
+std::string name_of(NodeId id) { return "%" + std::to_string(static_cast<std::size_t>(id)); }
+
+std::optional<NodeId> node_named(std::string_view name) {
+  std::size_t id = 0;
+  if (!name.starts_with('%') || std::from_chars(name.begin() + 1, name.end(), id).ptr != name.end())
+    return std::nullopt;
+  return NodeId{id};
+}
+
+void for_each_leaf(const Argument& argument, const std::function<void(const Argument&)>& visit) {
+  if (const auto* list = argument.as<Arguments>()) {
+    for (const Argument& item : *list) for_each_leaf(item, visit);
+  } else {
+    visit(argument);
+  }
+}
+
+NodeId Graph::add_input(const std::string& input_name, DType type, const Sizes& shape, Place place) {
+  if (std::ranges::any_of(inputs, [&](NodeId id) { return (*this)[id].name == input_name; })) {
+    throw Error(fmt::format("there are two inputs named '{}'", input_name));
+  }
+  check_shape(shape);
+  for (const Size& extent : shape) {
+    for (const std::string& symbol : symbols_of(extent)) {
+      if (!integers.contains(symbol)) sizes.insert(symbol);
+    }
+    require(ge(extent, 0), fmt::format("'{}' has the negative extent {}", input_name, to_string(extent)), place);
+  }
+  nodes_.push_back({.op = nullptr, .name = input_name, .place = place, .type = type, .shape = shape});
+  return inputs.emplace_back(NodeId{nodes_.size() - 1});
+}
+
+NodeId Graph::add(std::string_view op_name, Arguments arguments, Place place) {
+  const Op* op = find_op(op_name);
+  if (op == nullptr) throw Undecided(fmt::format("the op '{}' is not known", op_name));
+  if (arguments.size() > op->parameters.size()) {
+    throw Error(fmt::format("{} takes at most {} arguments", op->name, op->parameters.size()));
+  }
+  arguments.resize(op->parameters.size());
+  Call call(*this, *op, arguments, place);
+  Meaning meaning = op->define(call);
+  check_shape(meaning.shape);
+
+  Node node{.op = op,
+            .place = place,
+            .type = meaning.type,
+            .shape = std::move(meaning.shape),
+            .element = std::move(meaning.element)};
+  for (const Argument& argument : arguments) {
+    for_each_leaf(argument, [&](const Argument& leaf) {
+      if (const auto* operand = leaf.as<NodeId>()) {
+        node.operands.push_back(*operand);
+        const Symbols& inner = (*this)[*operand].loop_variables;
+        node.loop_variables.insert(inner.begin(), inner.end());
+      } else if (const auto* size = leaf.as<Size>(); size != nullptr && latest_variable(*size) >= 0) {
+        for (const std::string& symbol : symbols_of(*size)) {
+          if (latest_variable(Size::symbol(symbol)) >= 0) node.loop_variables.insert(symbol);
+        }
+      }
+    });
+  }
+  for (const Loop& loop : meaning.binds) node.loop_variables.erase(loop.name());
+  node.arguments = std::move(arguments);
+  nodes_.push_back(std::move(node));
+  return NodeId{nodes_.size() - 1};
+}
+
+void Graph::require(const Condition& condition, std::string failure, Place place, std::span<const Loop> along) {
+  const Condition guarded = implies(reached, condition);
+  if (guarded.is_true()) return;
+  std::vector<Loop> loops = open_loops;
+  loops.insert(loops.end(), along.begin(), along.end());
+  requirements.push_back({guarded, std::move(loops), std::move(failure), place});
+}
+
+void Graph::check_requirements() const {
+  for (const Requirement& requirement : requirements) {
+    if (requirement.condition.is_false() && requirement.loops.empty())
+      throw PlacedError(requirement.place, requirement.failure);
+  }
+}
+
+Size Graph::new_variable() { return index_variable(variables_++); }
+
+std::vector<bool> live_nodes(const Graph& graph) {
+  std::vector<bool> live(graph.size());
+  for (const NodeId output : graph.outputs) live[static_cast<std::size_t>(output)] = true;
+  for (std::size_t id = graph.size(); id-- > 0;) {
+    if (!live[id]) continue;
+    for (const NodeId operand : graph[NodeId{id}].operands) live[static_cast<std::size_t>(operand)] = true;
+  }
+  return live;
+}
+
+}  // namespace stridewise

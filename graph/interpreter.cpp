@@ -1,0 +1,141 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <stridewise/graph/evaluator.hpp>
+#include <stridewise/graph/expander.hpp>
+
+namespace stridewise {
+namespace {
+
+/// A node in a branch that is not taken may have a negative extent.
+std::vector<Int> shape_at(const Node& node, const Bindings& sizes) {
+  std::vector<Int> shape;
+  for (const Size& extent : node.shape) shape.push_back(std::max<Int>(evaluate(extent, sizes), 0));
+  return shape;
+}
+
+bool needs_values(const Requirement& requirement) {
+  bool found = false;
+  for_each_atom(requirement.condition, [&](const Atom& atom) { found |= atom.kind() == Atom::Kind::lookup; });
+  return found;
+}
+
+class Interpreter : public Expander {
+ public:
+  Interpreter(const Graph& graph, const Bindings& sizes, RunOptions options)
+      : Expander(graph),
+        sizes_(sizes),
+        constants_(sizes.begin(), sizes.end()),
+        precision_(options.precision),
+        budget_{options.budget},
+        values_(graph.size()) {
+    for (const Symbols* symbols : {&graph.sizes, &graph.integers}) {
+      for (const std::string& symbol : *symbols) evaluate(Size::symbol(symbol), sizes);
+    }
+  }
+
+  const Requirement* failed(bool on_values) {
+    for (const Requirement& requirement : graph_.requirements) {
+      if (needs_values(requirement) != on_values) continue;
+      const bool plain = requirement.loops.empty() && !on_values;
+      if (plain ? !evaluate(requirement.condition, sizes_) : tabulate(truth_of(requirement), {})[0] != 1)
+        return &requirement;
+    }
+    return nullptr;
+  }
+
+  Run run(const Arrays& inputs) {
+    if (const Requirement* requirement = failed(false)) return {requirement};
+    const std::vector<bool> live = live_nodes(graph_);
+    for (std::size_t id = 0; id < graph_.size(); ++id) {
+      const Node& node = graph_[NodeId{id}];
+      try {
+        if (node.loop_variables.empty()) values_[id] = node.element ? computed(node) : given(node, inputs);
+      } catch (const Undecided&) {
+        if (live[id]) throw;
+      }
+    }
+    if (const Requirement* requirement = failed(true)) return {requirement};
+    Run result{nullptr, std::move(values_)};
+    for (const NodeId output : graph_.outputs)
+      result.outputs.push_back(*result.values[static_cast<std::size_t>(output)]);
+    return result;
+  }
+
+ private:
+  Scalar element(NodeId id, const Sizes& index) override {
+    const Node& node = graph_[id];
+    return node.loop_variables.empty() ? make_read(node.type, name_of(id), index, {}) : node.element(*this, index);
+  }
+
+  Size simplified(const Size& size) override { return substitute(size, constants_); }
+  Condition simplified(const Condition& condition) override { return substitute(condition, constants_); }
+
+  std::vector<Number> tabulate(const Scalar& term, std::span<const Loop> loops) {
+    const auto find_array = [&](const std::string& name) -> const Array& {
+      const std::optional<Array>& array = values_[static_cast<std::size_t>(*node_named(name))];
+      if (!array) throw Undecided("a tensor of indices could not be computed");
+      return *array;
+    };
+    return Evaluator(find_array, precision_, budget_).tabulate(term, loops);
+  }
+
+  Array computed(const Node& node) {
+    Array array{node.type, shape_at(node, sizes_)};
+    if (std::ranges::count(array.shape, 0) > 0) return array;
+    std::vector<Loop> loops;
+    loops.reserve(array.shape.size());
+    for (const Int extent : array.shape) loops.push_back({new_variable(), extent});
+    array.values = tabulate(node.element(*this, variables_of(loops)), loops);
+    return array;
+  }
+
+  [[nodiscard]] Array given(const Node& node, const Arrays& inputs) const {
+    const std::vector<Int> shape = shape_at(node, sizes_);
+    const auto found = inputs.find(node.name);
+    if (found == inputs.end() || found->second.shape != shape ||
+        product(Sizes(shape.begin(), shape.end())) != std::ssize(found->second.values)) {
+      throw Error(fmt::format("the input '{}' needs an array of shape [{}]", node.name, fmt::join(shape, ", ")));
+    }
+    return found->second;
+  }
+
+  const Bindings& sizes_;
+  Substitution constants_;
+  Precision precision_;
+  Budget budget_;
+  std::vector<std::optional<Array>> values_;
+};
+
+}  // namespace
+
+Run interpret(const Graph& graph, const Bindings& sizes, const Arrays& inputs, RunOptions options) {
+  return Interpreter(graph, sizes, options).run(inputs);
+}
+
+const Requirement* failed_requirement(const Graph& graph, const Bindings& sizes, RunOptions options) {
+  return Interpreter(graph, sizes, options).failed(false);
+}
+
+Arrays make_inputs(const Graph& graph, const Bindings& sizes, const std::function<Number(const Node&)>& draw,
+                   RunOptions options) {
+  Budget budget{options.budget};
+  Arrays inputs;
+  for (const NodeId id : graph.inputs) {
+    const Node& node = graph[id];
+    Array& array = inputs[node.name] = {node.type, shape_at(node, sizes)};
+    const Int count = product(Sizes(array.shape.begin(), array.shape.end())).constant_term();
+    budget.spend(count);
+    array.values.resize(count);
+    for (Number& value : array.values) value = round_to(node.type, draw(node));
+  }
+  return inputs;
+}
+
+std::vector<Int> index_of(Int position, std::span<const Int> shape) {
+  std::vector<Int> index(shape.size());
+  for (std::size_t axis = shape.size(); axis-- > 0; position /= shape[axis]) index[axis] = position % shape[axis];
+  return index;
+}
+
+}  // namespace stridewise

@@ -1,0 +1,50 @@
+// Runs a graph at given sizes, from the ops' definitions alone.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include <stridewise/graph/graph.hpp>
+
+namespace stridewise {
+
+/// A dense row-major tensor.
+struct Array {
+  DType type;
+  std::vector<Int> shape;
+  std::vector<Number> values;
+};
+
+using Arrays = std::map<std::string, Array>;
+
+/// What every float operation rounds to, whatever its type. Only `astype` rounds to a narrower type.
+enum class Precision { f64, extended };
+
+struct RunOptions {
+  Precision precision = Precision::f64;
+  /// Scalar operations and elements. Past it the run throws Undecided.
+  Int budget = Int{1} << 28;
+};
+
+struct Run {
+  /// The requirement that fails. There are no values then.
+  const Requirement* failed = nullptr;
+  /// By node. Nodes within a comprehension have none.
+  std::vector<std::optional<Array>> values;
+  std::vector<Array> outputs;
+};
+
+/// Throws Error if a symbol or an input is missing or misshapen, and Undecided if an output needs an opaque op.
+Run interpret(const Graph& graph, const Bindings& sizes, const Arrays& inputs, RunOptions options = {});
+
+/// The first requirement that fails at these sizes, among those that no tensor's values bear on.
+const Requirement* failed_requirement(const Graph& graph, const Bindings& sizes, RunOptions options = {});
+
+/// An array for each input, with `draw(input)` rounded to its type in each element. Throws Undecided past the budget.
+Arrays make_inputs(const Graph& graph, const Bindings& sizes, const std::function<Number(const Node&)>& draw,
+                   RunOptions options = {});
+
+/// The index of a row-major position.
+std::vector<Int> index_of(Int position, std::span<const Int> shape);
+
+}  // namespace stridewise
