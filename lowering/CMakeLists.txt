@@ -1,0 +1,17 @@
+find_package(nlohmann_json REQUIRED)
+
+stridewise_layer(lowering PUBLIC stridewise::verifier PRIVATE nlohmann_json::nlohmann_json PkgConfig::OpenBLAS)
+stridewise_tests(lowering stridewise::lowering)
+
+# The contracts are embedded as one JSON list.
+file(GLOB contracts CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/spec/targets/*.json)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${contracts})
+foreach(contract IN LISTS contracts)
+  file(READ ${contract} text)
+  string(APPEND contract_list "${separator}${text}")
+  set(separator ",")
+endforeach()
+file(CONFIGURE OUTPUT targets.inc CONTENT "R\"json([${contract_list}])json\"\n" @ONLY)
+target_include_directories(stridewise_lowering PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+# They are read once, and the JSON header is large.
+set_source_files_properties(target.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -1,0 +1,293 @@
+#include <algorithm>
+#include <bitset>
+#include <limits>
+
+#include <stridewise/lowering/check/contract.hpp>
+#include <stridewise/lowering/planner/loops.hpp>
+#include <stridewise/lowering/planner/planner.hpp>
+
+namespace stridewise::lowering {
+namespace {
+
+/// 96 MiB of pointers.
+constexpr Int longest_pointer_array = Int{1} << 22;
+/// Of the chains for each of m, n and k, the longest are tried.
+constexpr std::size_t chains_tried = 4;
+constexpr Int padded_row_bytes = 16;
+
+using Copied = std::bitset<3>;
+/// Numbers of loops, the fastest first, that act as one.
+using Chain = SmallVector<std::size_t>;
+
+bool is_summed(const Loop& loop) { return loop.strides[result] == 0; }
+
+Loop fused(const Loops& loops, const Chain& chain) {
+  if (chain.empty()) return {};
+  Loop whole = loops[chain[0]];
+  for (std::size_t link = 1; link < chain.size(); ++link) whole = fuse(loops[chain[link]], whole);
+  return whole;
+}
+
+Extent in_pieces(const Loop& loop, Int limit) {
+  // A multiple of 256 keeps the pieces aligned.
+  return {loop.extent, loop.extent <= limit ? loop.extent : limit - (limit > 256 ? limit % 256 : 0), loop.position};
+}
+
+/// A GEMM before its operands are put in order and its batch is chosen.
+struct Product {
+  Nest outer;
+  Loop m, n, k;
+  DType result_dtype;
+
+  /// The transpose of a product is the product of the transposes, in the other order.
+  void exchange_operands() {
+    outer = with_inputs_exchanged(std::move(outer));
+    std::swap(m, n);
+    for (Loop* loop : {&m, &n, &k}) std::swap(loop->strides[left], loop->strides[right]);
+  }
+};
+
+class Search {
+ public:
+  Search(const Contraction& contraction, const Target& target, const Nest& whole)
+      : contraction_(contraction),
+        target_(target),
+        rule_(target.rule_for(contraction.dtype)),
+        starts_(whole.starts),
+        loops_(all_loops(whole)) {}
+
+  void try_copying(Copied copied) {
+    const auto ms = chains(copied, result, left, [](const Loop& loop) { return loop.strides[right] == 0; });
+    const auto ns = chains(copied, result, right,
+                           [](const Loop& loop) { return loop.strides[left] == 0 && loop.strides[right] != 0; });
+    const auto ks = chains(copied, left, right, [](const Loop&) { return true; });
+    for (const Chain& m : ms) {
+      for (const Chain& n : ns) {
+        for (const Chain& k : ks) try_chains(copied, m, n, k);
+      }
+    }
+  }
+
+  void offer(Plan plan) {
+    const Cost cost = cost_of(plan, contraction_, target_);
+    found.push_back({std::move(plan), cost});
+  }
+
+  std::vector<Candidate> found;
+
+ private:
+  /// The longest chains of eligible loops that are one axis in both `first` and `second`, and the empty chain.
+  /// Any order is one axis in an operand that is copied.
+  std::vector<Chain> chains(Copied copied, Operand first, Operand second, bool (*eligible)(const Loop&)) const {
+    Chain members;
+    for (std::size_t number = 0; number < loops_.size(); ++number) {
+      const Loop& loop = loops_[number];
+      const bool forward = (copied[first] || loop.strides[first] > 0) && (copied[second] || loop.strides[second] > 0);
+      if (is_summed(loop) == (first != result) && eligible(loop) && forward) members.push_back(number);
+    }
+    const bool free = copied[first] && copied[second];
+    const Operand guide = free ? (size_of(first) >= size_of(second) ? first : second) : copied[first] ? second : first;
+    std::ranges::stable_sort(members, {}, [&](std::size_t number) { return std::abs(loops_[number].strides[guide]); });
+    if (free) return {members};
+
+    std::vector<Chain> found_chains;
+    for (const std::size_t number : members) {
+      const auto extended = std::ranges::find_if(found_chains, [&](const Chain& chain) {
+        const Loop& last = loops_[chain.back()];
+        return (copied[first] || continues(loops_[number], last, first)) &&
+               (copied[second] || continues(loops_[number], last, second));
+      });
+      (extended == found_chains.end() ? found_chains.emplace_back() : *extended).push_back(number);
+    }
+    // The first chain stays, since it alone can have stride 1.
+    if (found_chains.size() > chains_tried) {
+      std::ranges::stable_sort(found_chains.begin() + 1, found_chains.end(), std::greater(),
+                               [&](const Chain& chain) { return fused(loops_, chain).extent; });
+      found_chains.resize(chains_tried);
+    }
+    found_chains.emplace_back();
+    return found_chains;
+  }
+
+  [[nodiscard]] Int size_of(Operand operand) const { return element_count(contraction_.layouts[operand].shape); }
+
+  /// Whether an operand that stays in place has stride 1 along one of its two chains, or is a vector.
+  [[nodiscard]] bool is_matrix(Operand operand, const Chain& rows, const Chain& columns) const {
+    return rows.empty() || columns.empty() || loops_[rows[0]].strides[operand] == 1 ||
+           loops_[columns[0]].strides[operand] == 1;
+  }
+
+  /// Gives `operand` the strides of a dense batch of matrices in new scratch, and returns the copy to or from there.
+  Nest move_to_scratch(Plan& plan, Product& product, Loops& loops, Operand operand, Chain rows, Chain columns,
+                       const Chain& outer) const {
+    const auto least_stride = [&](const Chain& chain) {
+      Int least = std::numeric_limits<Int>::max();
+      for (const std::size_t number : chain) least = std::min(least, std::abs(loops_[number].strides[operand]));
+      return least;
+    };
+    const bool fixed = rule_.k_contiguous && operand != result;
+    if (!fixed && least_stride(rows) < least_stride(columns)) std::swap(rows, columns);
+
+    const DType dtype = operand == result ? product.result_dtype : contraction_.dtype;
+    const Pointer scratch{first_scratch + plan.scratch.size(), 0};
+    Nest copy{.copy = true};
+    copy.starts[left] = operand == result ? scratch : starts_[operand];
+    copy.starts[result] = operand == result ? starts_[result] : scratch;
+    Int elements = 1;
+    const auto place = [&](std::size_t number) {
+      Loop& loop = loops[number];
+      const Int own = std::exchange(loop.strides[operand], elements);
+      copy.kept.push_back({loop.extent, {own, 0, elements}, loop.position});
+      if (operand == result) std::swap(copy.kept.back().strides[left], copy.kept.back().strides[result]);
+      elements = checked_mul(elements, loop.extent);
+    };
+    std::ranges::for_each(columns, place);
+    if (target_.on_gpu) elements = round_up(elements, padded_row_bytes / info(dtype).bytes);
+    std::ranges::for_each(rows, place);
+    for (const std::size_t number : outer) {
+      if (loops[number].strides[operand] != 0) place(number);
+    }
+    copy.kept = coalesce(std::move(copy.kept), result);
+    product.outer.starts[operand] = scratch;
+    plan.scratch.push_back({dtype, elements});
+    return copy;
+  }
+
+  void try_chains(Copied copied, const Chain& m, const Chain& n, const Chain& k) {
+    const PerOperand<std::pair<const Chain*, const Chain*>> sides{{{&m, &k}, {&n, &k}, {&m, &n}}};
+    for (const Operand operand : all_operands) {
+      if (!copied[operand] && !is_matrix(operand, *sides[operand].first, *sides[operand].second)) return;
+    }
+    Chain outer;
+    bool adds = fused(loops_, k).extent > target_.limits.k;
+    for (std::size_t number = 0; number < loops_.size(); ++number) {
+      const auto holds = [&](const Chain& chain) { return std::ranges::find(chain, number) != chain.end(); };
+      if (holds(m) || holds(n) || holds(k)) continue;
+      outer.push_back(number);
+      adds |= is_summed(loops_[number]);
+    }
+    if (adds && !copied[result] && contraction_.result_dtype != rule_.compute) return;
+    // Scratch follows an operand that stays, so that outer loops which fuse there fuse everywhere.
+    const Operand guide = !copied[result] || copied.all() ? result : copied[left] ? right : left;
+    std::ranges::stable_sort(outer, {}, [&](std::size_t number) {
+      return std::pair(is_summed(loops_[number]), std::abs(loops_[number].strides[guide]));
+    });
+
+    Plan plan;
+    Loops loops = loops_;
+    Product product{.outer = {.starts = starts_}, .result_dtype = adds ? rule_.compute : contraction_.result_dtype};
+    std::size_t place = 0;
+    for (const Operand operand : all_operands) {
+      if (!copied[operand]) continue;
+      const auto [rows, columns] = sides[operand];
+      plan.steps.emplace_back(move_to_scratch(plan, product, loops, operand, *rows, *columns, outer));
+      if (operand != result) ++place;
+    }
+    product.m = fused(loops, m);
+    product.n = fused(loops, n);
+    product.k = fused(loops, k);
+    for (const std::size_t number : outer) {
+      (is_summed(loops_[number]) ? product.outer.summed : product.outer.kept).push_back(loops[number]);
+    }
+    product.outer.kept = coalesce(std::move(product.outer.kept), result);
+    product.outer.summed = coalesce(std::move(product.outer.summed), left);
+    try_product(plan, place, product);
+    if (m.empty() && n.empty()) return;
+    product.exchange_operands();
+    try_product(plan, place, product);
+  }
+
+  /// An axis of extent 1 never supplies a stride: any legal one is made up for it.
+  [[nodiscard]] std::optional<Matrix> as_matrix(const Product& product, Operand operand, const Loop& rows,
+                                                const Loop& columns) const {
+    const bool prefer_transposed = operand == right && rule_.k_contiguous;
+    for (const bool transposed : {prefer_transposed, !prefer_transposed}) {
+      const Loop& along = transposed ? rows : columns;
+      const Loop& between = transposed ? columns : rows;
+      if ((transposed && operand == result) || (along.extent > 1 && along.strides[operand] != 1)) continue;
+      const Int made_up = round_up(std::min(along.extent, target_.limits.leading - 255), padded_row_bytes);
+      return Matrix{product.outer.starts[operand], between.extent > 1 ? between.strides[operand] : made_up, 0,
+                    transposed};
+    }
+    return std::nullopt;
+  }
+
+  void try_product(const Plan& copies, std::size_t place, const Product& product) {
+    const auto a = as_matrix(product, left, product.m, product.k);
+    const auto b = as_matrix(product, right, product.k, product.n);
+    const auto c = as_matrix(product, result, product.m, product.n);
+    if (!a || !b || !c) return;
+    const Target::Limits& limits = target_.limits;
+    const Gemm looped{.m = in_pieces(product.m, limits.m),
+                      .n = in_pieces(product.n, limits.n),
+                      .k = in_pieces(product.k, limits.k),
+                      .matrices = {*a, *b, *c},
+                      .repeats = product.outer.kept,
+                      .accumulations = product.outer.summed};
+    const auto try_gemm = [&](Gemm gemm) {
+      if (broken_rule(gemm, target_, contraction_.dtype, product.result_dtype, contraction_.alignment)) return;
+      Plan plan = copies;
+      plan.steps.emplace(plan.steps.begin() + static_cast<std::ptrdiff_t>(place), std::move(gemm));
+      offer(std::move(plan));
+    };
+    const Gemm strided = limits.batch > 1 ? with_strided_batch(looped) : looped;
+    try_gemm(strided);
+    if (!strided.repeats.empty() && target_.pointer_arrays != PointerArrays::none) try_gemm(with_pointer_array(looped));
+  }
+
+  /// The longest repeat that moves no operand backwards becomes the batch.
+  [[nodiscard]] Gemm with_strided_batch(Gemm gemm) const {
+    const auto length = [](const Loop& loop) { return std::ranges::min(loop.strides) < 0 ? 0 : loop.extent; };
+    const auto longest = std::ranges::max_element(gemm.repeats, {}, length);
+    if (longest == gemm.repeats.end() || length(*longest) == 0) return gemm;
+    gemm.batch = in_pieces(*longest, target_.limits.batch);
+    for (const Operand operand : all_operands) gemm.matrices[operand].batch_stride = longest->strides[operand];
+    gemm.repeats.erase(longest);
+    return gemm;
+  }
+
+  [[nodiscard]] Gemm with_pointer_array(Gemm gemm) const {
+    Int room = std::min(longest_pointer_array, target_.limits.batch);
+    for (std::size_t number = gemm.repeats.size(); number-- > 0;) {
+      const auto loop = gemm.repeats.begin() + static_cast<std::ptrdiff_t>(number);
+      if (loop->extent > room) continue;
+      room /= loop->extent;
+      gemm.pointer_array.insert(gemm.pointer_array.begin(), *loop);
+      gemm.repeats.erase(loop);
+    }
+    return gemm;
+  }
+
+  const Contraction& contraction_;
+  const Target& target_;
+  const TypeRule& rule_;
+  PerOperand<Pointer> starts_;
+  Loops loops_;
+};
+
+}  // namespace
+
+std::vector<Candidate> candidates(const Contraction& contraction, const Target& target, Preferences preferences) {
+  const Nest written = check_valid(contraction, target);
+  if (count(written.kept) == 0) return {{}};
+  const Nest whole = normalize(written);
+  Search search(contraction, target, whole);
+  for (unsigned copied = 0; copied < 8 && count(whole.summed) > 0; ++copied) {
+    try {
+      search.try_copying(copied);
+    } catch (const Overflow&) {  // Such scratch, or so many calls, could not be had.
+      continue;
+    }
+  }
+  if (search.found.empty() || (target.own_kernel && !preferences.library_only)) search.offer({.steps = {whole}});
+  std::ranges::stable_sort(search.found, {}, [&](const Candidate& candidate) {
+    return std::pair(preferences.no_copy ? candidate.cost.copied_bytes : 0, candidate.cost.seconds);
+  });
+  return std::move(search.found);
+}
+
+ProvedPlan lower(const Contraction& contraction, const Target& target, Preferences preferences) {
+  return prove(contraction, target, std::move(candidates(contraction, target, preferences).front().plan));
+}
+
+}  // namespace stridewise::lowering

@@ -1,0 +1,73 @@
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+#include <stridewise/lowering/target.hpp>
+
+namespace stridewise::lowering {
+namespace {
+
+using nlohmann::json;
+
+constexpr std::string_view target_files =
+#include "targets.inc"
+    ;
+
+DType read_type(const json& name) { return parse_dtype(name.get<std::string>()); }
+
+TypeRule read_rule(const json& rule) {
+  std::vector<DType> results;
+  for (const json& result : rule.at("results")) results.push_back(read_type(result));
+  return {.inputs = read_type(rule.at("inputs")),
+          .results = results,
+          .compute = read_type(rule.at("compute")),
+          .input_alignment = rule.value("input_alignment", 1),
+          .result_alignment = rule.value("result_alignment", 1),
+          .extent_alignment = rule.value("extent_alignment", 1),
+          .k_contiguous = rule.value("k_contiguous", false)};
+}
+
+Target read_target(const json& file) {
+  const std::map<std::string, PointerArrays> arrays{
+      {"none", PointerArrays::none}, {"any", PointerArrays::any}, {"aligned_by_k", PointerArrays::aligned_by_k}};
+  const json& limits = file.at("limits");
+  Target target{.name = file.at("name"),
+                .call = file.at("call"),
+                .on_gpu = file.at("machine") == "gpu",
+                .own_kernel = file.at("own_kernel"),
+                .limits = {limits.at("m"), limits.at("n"), limits.at("k"), limits.at("batch"), limits.at("leading")},
+                .least_leading = file.at("least_leading"),
+                .negative_batch_stride = file.at("negative_batch_stride"),
+                .pointer_arrays = arrays.at(file.at("pointer_array"))};
+  for (const json& rule : file.at("types")) target.types.push_back(read_rule(rule));
+  return target;
+}
+
+}  // namespace
+
+const TypeRule& Target::rule_for(DType inputs) const {
+  std::string known;
+  for (const TypeRule& rule : types) {
+    if (rule.inputs == inputs) return rule;
+    known += fmt::format(" {}", info(rule.inputs).name);
+  }
+  throw Error(fmt::format("{} has no GEMM for {}; its types are{}", name, info(inputs).name, known));
+}
+
+std::span<const Target> targets() {
+  static const std::vector<Target> all = [] {
+    std::vector<Target> read;
+    for (const json& file : json::parse(target_files)) read.push_back(read_target(file));
+    return read;
+  }();
+  return all;
+}
+
+const Target& find_target(std::string_view name) {
+  std::string known;
+  for (const Target& target : targets()) {
+    if (target.name == name) return target;
+    known += " " + target.name;
+  }
+  throw Error(fmt::format("unknown target '{}'; the targets are{}", name, known));
+}
+
+}  // namespace stridewise::lowering

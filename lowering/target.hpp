@@ -1,0 +1,50 @@
+// What a GEMM library accepts. Each target is a file in spec/targets/, whose fields spec/plans.md explains.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include <stridewise/graph/dtype.hpp>
+
+namespace stridewise::lowering {
+
+/// Alignments count bytes.
+struct TypeRule {
+  DType inputs;
+  std::vector<DType> results;  ///< The first is the default.
+  DType compute;
+  Int input_alignment = 1;   ///< Of each input matrix's start and leading dimension.
+  Int result_alignment = 1;  ///< The same for the result.
+  Int extent_alignment = 1;  ///< Of k and n, in bytes of input.
+  bool k_contiguous = false;
+};
+
+enum class PointerArrays { none, any, aligned_by_k };
+
+struct Target {
+  /// The greatest arguments of one row-major call.
+  struct Limits {
+    Int m, n, k, batch, leading;
+  };
+
+  std::string name;
+  std::string call;
+  bool on_gpu;
+  /// Whether our contraction kernel competes with the library. Otherwise it is the last resort.
+  bool own_kernel;
+  Limits limits;
+  Int least_leading;
+  bool negative_batch_stride;
+  PointerArrays pointer_arrays;
+  std::vector<TypeRule> types;
+
+  /// Throws Error, which lists the types, if the library has no GEMM for these inputs.
+  [[nodiscard]] const TypeRule& rule_for(DType inputs) const;
+};
+
+std::span<const Target> targets();
+/// Throws Error, which lists the targets.
+const Target& find_target(std::string_view name);
+
+}  // namespace stridewise::lowering
