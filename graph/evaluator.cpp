@@ -153,7 +153,7 @@ Number Evaluator::element(const Array& array, std::span<const Integer> index) {
     if (at < 0 || at >= array.shape[axis]) return undefined;
     position = position * array.shape[axis] + at;
   }
-  return array.values[position];
+  return array.formula ? array.formula(position) : array.values[position];
 }
 
 Number Evaluator::rounded(DType type, Number value) const {

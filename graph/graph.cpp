@@ -10,6 +10,9 @@ namespace {
 
 void check_shape(const Sizes& shape) {
   if (shape.size() > max_tensor_rank) throw Error(fmt::format("a rank above the limit of {}", max_tensor_rank));
+  for (const Size& extent : shape) {
+    if (extent.nodes() > max_size_nodes) throw Undecided("the expression of an extent grew past the limit on its size");
+  }
   try {
     product(shape);
   } catch (const Overflow&) {
@@ -26,6 +29,12 @@ std::optional<NodeId> node_named(std::string_view name) {
   if (!name.starts_with('%') || std::from_chars(name.begin() + 1, name.end(), id).ptr != name.end())
     return std::nullopt;
   return NodeId{id};
+}
+
+bool Requirement::needs_values() const {
+  bool found = false;
+  for_each_atom(condition, [&](const Atom& atom) { found |= atom.kind() == Atom::Kind::lookup; });
+  return found;
 }
 
 void for_each_leaf(const Argument& argument, const std::function<void(const Argument&)>& visit) {
@@ -57,6 +66,7 @@ NodeId Graph::add(std::string_view op_name, Arguments arguments, Place place) {
   if (arguments.size() > op->parameters.size()) {
     throw Error(fmt::format("{} takes at most {} arguments", op->name, op->parameters.size()));
   }
+  if (nodes_.size() >= max_graph_nodes) throw Error(fmt::format("more than the limit of {} nodes", max_graph_nodes));
   arguments.resize(op->parameters.size());
   Call call(*this, *op, arguments, place);
   Meaning meaning = op->define(call);
@@ -81,6 +91,7 @@ NodeId Graph::add(std::string_view op_name, Arguments arguments, Place place) {
     });
   }
   for (const Loop& loop : meaning.binds) node.loop_variables.erase(loop.name());
+  node.nested = !open_loops.empty() || !reached.is_true();
   node.arguments = std::move(arguments);
   nodes_.push_back(std::move(node));
   return NodeId{nodes_.size() - 1};

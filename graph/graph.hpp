@@ -14,6 +14,9 @@
 namespace stridewise {
 
 inline constexpr std::size_t max_tensor_rank = 64;
+inline constexpr std::size_t max_graph_nodes = 1 << 20;
+/// Of one extent or argument, written out.
+inline constexpr std::size_t max_size_nodes = 1 << 13;
 
 enum class NodeId : std::size_t {};
 
@@ -49,6 +52,9 @@ struct Requirement {
   std::vector<Loop> loops;
   std::string failure;  ///< What is wrong where it does not hold
   Place place;
+
+  /// Whether it speaks of the elements of a tensor, and not only of sizes.
+  [[nodiscard]] bool needs_values() const;
 };
 
 class Expander;
@@ -68,6 +74,8 @@ struct Node {
   Element element;  ///< Empty for an input
   /// The variables of enclosing comprehensions that it depends on.
   Symbols loop_variables;
+  /// It is evaluated only within a comprehension or a branch.
+  bool nested = false;
 };
 
 /// `%7`: how terms and lookups name a node that is held as a whole tensor.
@@ -119,6 +127,9 @@ struct Rule {
   std::string name;
   Graph before;
   Graph after;
+  /// How many nodes and requirements come before the two sides.
+  std::size_t shared_nodes = 0;
+  std::size_t shared_requirements = 0;
 };
 
 /// Visits the integers, numbers, words and tensors of an argument.

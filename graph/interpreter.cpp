@@ -5,38 +5,56 @@
 #include <stridewise/graph/expander.hpp>
 
 namespace stridewise {
-namespace {
-
-/// A node in a branch that is not taken may have a negative extent.
 std::vector<Int> shape_at(const Node& node, const Bindings& sizes) {
   std::vector<Int> shape;
   for (const Size& extent : node.shape) shape.push_back(std::max<Int>(evaluate(extent, sizes), 0));
   return shape;
 }
 
-bool needs_values(const Requirement& requirement) {
-  bool found = false;
-  for_each_atom(requirement.condition, [&](const Atom& atom) { found |= atom.kind() == Atom::Kind::lookup; });
-  return found;
-}
+namespace {
 
-class Interpreter : public Expander {
+/// Expands at given sizes.
+class SizedExpander : public Expander {
  public:
-  Interpreter(const Graph& graph, const Bindings& sizes, RunOptions options)
-      : Expander(graph),
-        sizes_(sizes),
-        constants_(sizes.begin(), sizes.end()),
-        precision_(options.precision),
-        budget_{options.budget},
-        values_(graph.size()) {
+  SizedExpander(const Graph& graph, const Bindings& sizes) : Expander(graph), constants_(sizes.begin(), sizes.end()) {
     for (const Symbols* symbols : {&graph.sizes, &graph.integers}) {
       for (const std::string& symbol : *symbols) evaluate(Size::symbol(symbol), sizes);
     }
   }
 
+ private:
+  Size simplified(const Size& size) override { return substitute(size, constants_); }
+  Condition simplified(const Condition& condition) override { return substitute(condition, constants_); }
+
+  Substitution constants_;
+};
+
+/// Expands down to the inputs.
+class Inliner : public SizedExpander {
+ public:
+  using SizedExpander::SizedExpander;
+
+ private:
+  Scalar element(NodeId id, const Sizes& index) override {
+    budget_.spend(1);
+    return Expander::element(id, index);
+  }
+
+  Budget budget_{1 << 16};
+};
+
+class Interpreter : public SizedExpander {
+ public:
+  Interpreter(const Graph& graph, const Bindings& sizes, RunOptions options)
+      : SizedExpander(graph, sizes),
+        sizes_(sizes),
+        precision_(options.precision),
+        budget_{options.budget},
+        values_(graph.size()) {}
+
   const Requirement* failed(bool on_values) {
     for (const Requirement& requirement : graph_.requirements) {
-      if (needs_values(requirement) != on_values) continue;
+      if (requirement.needs_values() != on_values) continue;
       const bool plain = requirement.loops.empty() && !on_values;
       if (plain ? !evaluate(requirement.condition, sizes_) : tabulate(truth_of(requirement), {})[0] != 1)
         return &requirement;
@@ -68,9 +86,6 @@ class Interpreter : public Expander {
     return node.loop_variables.empty() ? make_read(node.type, name_of(id), index, {}) : node.element(*this, index);
   }
 
-  Size simplified(const Size& size) override { return substitute(size, constants_); }
-  Condition simplified(const Condition& condition) override { return substitute(condition, constants_); }
-
   std::vector<Number> tabulate(const Scalar& term, std::span<const Loop> loops) {
     const auto find_array = [&](const std::string& name) -> const Array& {
       const std::optional<Array>& array = values_[static_cast<std::size_t>(*node_named(name))];
@@ -101,7 +116,6 @@ class Interpreter : public Expander {
   }
 
   const Bindings& sizes_;
-  Substitution constants_;
   Precision precision_;
   Budget budget_;
   std::vector<std::optional<Array>> values_;
@@ -111,6 +125,14 @@ class Interpreter : public Expander {
 
 Run interpret(const Graph& graph, const Bindings& sizes, const Arrays& inputs, RunOptions options) {
   return Interpreter(graph, sizes, options).run(inputs);
+}
+
+Number interpret_element(const Graph& graph, const Bindings& sizes, const Arrays& inputs, std::size_t output,
+                         std::span<const Int> index, RunOptions options) {
+  const Scalar term = Inliner(graph, sizes).read(graph.outputs[output], {index.begin(), index.end()});
+  Budget budget{options.budget};
+  const auto find_array = [&](const std::string& name) -> const Array& { return inputs.at(name); };
+  return Evaluator(find_array, options.precision, budget).tabulate(term, {}).front();
 }
 
 const Requirement* failed_requirement(const Graph& graph, const Bindings& sizes, RunOptions options) {

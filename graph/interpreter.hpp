@@ -13,6 +13,8 @@ struct Array {
   DType type;
   std::vector<Int> shape;
   std::vector<Number> values;
+  /// Where set, it gives the element at a position in place of `values`, so that the array takes no memory.
+  std::function<Number(Int)> formula;
 };
 
 using Arrays = std::map<std::string, Array>;
@@ -37,12 +39,19 @@ struct Run {
 /// Throws Error if a symbol or an input is missing or misshapen, and Undecided if an output needs an opaque op.
 Run interpret(const Graph& graph, const Bindings& sizes, const Arrays& inputs, RunOptions options = {});
 
+/// One element of an output, from only the elements that it depends on. The requirements are not checked.
+Number interpret_element(const Graph& graph, const Bindings& sizes, const Arrays& inputs, std::size_t output,
+                         std::span<const Int> index, RunOptions options = {});
+
 /// The first requirement that fails at these sizes, among those that no tensor's values bear on.
 const Requirement* failed_requirement(const Graph& graph, const Bindings& sizes, RunOptions options = {});
 
 /// An array for each input, with `draw(input)` rounded to its type in each element. Throws Undecided past the budget.
 Arrays make_inputs(const Graph& graph, const Bindings& sizes, const std::function<Number(const Node&)>& draw,
                    RunOptions options = {});
+
+/// A negative extent, which a node in a branch that is not taken may have, counts as 0.
+std::vector<Int> shape_at(const Node& node, const Bindings& sizes);
 
 /// The index of a row-major position.
 std::vector<Int> index_of(Int position, std::span<const Int> shape);

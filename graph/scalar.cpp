@@ -148,6 +148,11 @@ Scalar make_reduce(Function function, std::string op, std::vector<Loop> loops, c
 }
 
 Scalar make_cast(DType type, Scalar value) {
+  if (value->kind == Kind::apply && value->function == Function::cast) {
+    // Law cast-chain: a cast that loses nothing can be skipped.
+    const Scalar& inner = value->operands[0];
+    if (inner->type == type && holds_exactly(value->type, type)) return inner;
+  }
   return value->type == type ? value : make_apply(type, Function::cast, {std::move(value)});
 }
 

@@ -148,7 +148,6 @@ Syntax Parser::postfixed() {
   while (true) {
     const Place place = peek().place;
     if (accept("[")) {
-      if (sees("]")) fail("an index");
       std::vector<Syntax> parts = items_until("]", &Parser::subscript_item);
       parts.insert(parts.begin(), std::move(value));
       value = tree(Kind::subscript, "", place, std::move(parts));
@@ -179,7 +178,7 @@ Syntax Parser::primary() {
   }
   if (accept("True") || accept("False") || accept("None")) return tree(Kind::constant, token.text, token.place);
   if (accept("...")) {
-    if (peek().kind != Token::Kind::name) return tree(Kind::constant, token.text, token.place);
+    if (peek().kind != Token::Kind::name && !sees("(")) return tree(Kind::constant, token.text, token.place);
     return tree(Kind::spread, "", token.place, nested(&Parser::postfixed));
   }
   if (accept("[")) {
