@@ -1,0 +1,299 @@
+#include <algorithm>
+#include <cfenv>
+#include <cmath>
+
+#include <fmt/format.h>
+#include <stridewise/graph/ops/op.hpp>
+#include <stridewise/verifier/proof.hpp>
+#include <stridewise/verifier/replay.hpp>
+
+namespace stridewise {
+namespace {
+
+using Kind = Counterexample::Kind;
+
+constexpr Int budget = 1 << 21;
+constexpr std::size_t probes_per_output = 12;
+
+/// The element at each position of each input, for one kind of input.
+class Draw {
+ public:
+  Draw(const Problem& problem, int kind) : kind_(kind) {
+    for (const Graph* graph : {&problem.before, &problem.after}) {
+      for (std::size_t position = 0; position < graph->size(); ++position) {
+        const Node& node = (*graph)[NodeId{position}];
+        if (node.op == nullptr || node.op->name != "constant") continue;
+        if (const auto* number = node.arguments[0].as<Rational>()) constants_.push_back(to_number(*number));
+        if (const auto* size = node.arguments[0].as<Size>())
+          constants_.push_back(static_cast<Number>(size->constant_term()));
+      }
+    }
+  }
+
+  [[nodiscard]] Number operator()(DType type, const std::string& input, Int position) const {
+    std::size_t bits = std::hash<std::string>{}(input);
+    for (const Int word : {Int{kind_}, position, Int{1}}) bits = hash_combine(bits, static_cast<std::size_t>(word));
+    const auto below = [&](std::size_t count) { return static_cast<Number>((bits >> 8U) % count); };
+    const Number sign = (bits & 1U) != 0 ? -1 : 1;
+    const Number value = round_to(type, type == DType::boolean ? below(2)
+                                        : is_float(type)       ? real(below, sign)
+                                                               : integer(type, below, sign));
+    return std::isfinite(value) ? value : sign;
+  }
+
+ private:
+  [[nodiscard]] Number real(const auto& below, Number sign) const {
+    switch (kind_) {
+      case 0: return sign * (1 + below(24)) / 8;
+      case 1: return (1 + below(24)) / 8;
+      case 2: return -(1 + below(24)) / 8;
+      case 3: return below(4) - 1;
+      case 4: return sign * (1 + below(1U << 30U)) / 0x1p29L;
+      case 5: return 0;
+      case 6: return sign * std::ldexp(1 + below(8) / 8, static_cast<int>(below(11)));
+      case 7: return (1 + below(15)) / 16;
+      case 8: return sign * (1 + below(24)) / 4096;
+      case 9: return 2 + below(4096) / 16;
+      default: return near_constant(below, sign);
+    }
+  }
+
+  [[nodiscard]] Number integer(DType type, const auto& below, Number sign) const {
+    switch (kind_) {
+      case 0: return sign * below(9);
+      case 1: return below(2);
+      case 2: return 1 + below(3);
+      case 3: return below(4) - 1;
+      case 4: return sign * below(1U << 30U);
+      case 5: return 0;
+      case 6: return std::ldexp(1.0L, info(type).digits) + below(4) - 2;
+      case 7: return below(3);
+      case 8: return -1 - below(4);
+      case 9: return 1 + below(100);
+      default: return near_constant(below, sign);
+    }
+  }
+
+  [[nodiscard]] Number near_constant(const auto& below, Number sign) const {
+    if (constants_.empty()) return sign * (1 + below(64)) / 4;
+    const Number constant = constants_[static_cast<std::size_t>(below(constants_.size() * 3)) / 3];
+    return kind_ == 10 ? constant + (below(7) < 3 ? 0 : sign) : constant * 2 * sign;
+  }
+
+  int kind_;
+  std::vector<Number> constants_;
+};
+
+/// Two runs of both graphs, the second more precise. A gap that rounding made shrinks in the second.
+bool is_real_gap(Number before, Number after, Number precise_before, Number precise_after) {
+  if (precise_before == precise_after || std::isnan(precise_before) || std::isnan(precise_after)) return false;
+  if (std::isinf(precise_before) || std::isinf(precise_after))
+    return before == precise_before && after == precise_after;
+  const Number gap = precise_after - precise_before;
+  // Below this, both precisions can round alike by chance.
+  const Number noise = std::max(std::fabs(before), std::fabs(after)) * 0x1p-48L;
+  return std::fabs(gap) > noise && std::fabs(after - before - gap) <= std::fabs(gap) / 64;
+}
+
+bool has_undefined(const Run& run) {
+  return run.failed != nullptr || std::ranges::any_of(run.outputs, [](const Array& output) {
+           return std::ranges::any_of(output.values, [](Number value) { return std::isnan(value); });
+         });
+}
+
+Counterexample undefined_by(const Requirement& requirement) {
+  return {Kind::undefined,
+          fmt::format("the rewritten side is undefined at line {}: {}", requirement.place.line, requirement.failure)};
+}
+
+class Trial {
+ public:
+  Trial(const Problem& problem, const Bindings& sizes)
+      : problem_(problem), first_(problem.before), second_(problem.after), sizes_(sizes) {}
+
+  [[nodiscard]] bool sizes_fit() const {
+    return evaluate(problem_.given(), sizes_) && failed_requirement(first_, sizes_, {.budget = budget}) == nullptr;
+  }
+
+  [[nodiscard]] Arrays inputs(int kind, bool lazily) const {
+    const Draw draw(problem_, kind);
+    Arrays arrays;
+    Int position = 0;
+    if (!lazily)
+      return make_inputs(first_, sizes_, [&](const Node& input) { return draw(input.type, input.name, position++); },
+                         {.budget = budget});
+    for (const NodeId id : first_.inputs) {
+      const Node& input = first_[id];
+      arrays[input.name] = {
+          input.type, shape_at(input, sizes_), {}, [draw, type = input.type, name = input.name](Int at) {
+            return draw(type, name, at);
+          }};
+    }
+    return arrays;
+  }
+
+  [[nodiscard]] Run run(const Graph& graph, const Arrays& inputs, Precision precision = Precision::f64) const {
+    return interpret(graph, sizes_, inputs, {precision, budget});
+  }
+
+  [[nodiscard]] std::optional<Counterexample> of_shapes() const {
+    if (const Requirement* failed = failed_requirement(second_, sizes_, {.budget = budget}))
+      return undefined_by(*failed);
+    if (first_.outputs.size() != second_.outputs.size()) {
+      return Counterexample{Kind::shape,
+                            fmt::format("{} results become {}", first_.outputs.size(), second_.outputs.size())};
+    }
+    for (std::size_t output = 0; output < first_.outputs.size(); ++output) {
+      const auto described = [&](const Graph& graph) {
+        const Node& node = graph[graph.outputs[output]];
+        return fmt::format("{}[{}]", info(node.type).name, fmt::join(shape_at(node, sizes_), ", "));
+      };
+      if (described(first_) == described(second_)) continue;
+      return Counterexample{.kind = Kind::shape,
+                            .reason = fmt::format("{} is {} before and {} after", output_name(first_, output),
+                                                  described(first_), described(second_)),
+                            .output = output};
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<Counterexample> of_values(const Arrays& inputs, const Run& before) const {
+    const Run after = run(second_, inputs);
+    if (after.failed != nullptr) return undefined_by(*after.failed);
+    if (std::ranges::equal(before.outputs, after.outputs, {}, &Array::values, &Array::values)) return std::nullopt;
+    std::feclearexcept(FE_ALL_EXCEPT);
+    const Run precise_before = run(first_, inputs, Precision::extended);
+    const Run precise_after = run(second_, inputs, Precision::extended);
+    const bool in_range = std::fetestexcept(FE_OVERFLOW | FE_UNDERFLOW) == 0;
+    if (has_undefined(precise_before) || precise_after.failed != nullptr) return std::nullopt;
+    for (std::size_t output = 0; output < before.outputs.size(); ++output) {
+      for (std::size_t position = 0; position < before.outputs[output].values.size(); ++position) {
+        const auto at = [&](const Run& run) { return run.outputs[output].values[position]; };
+        std::optional<Counterexample> found =
+            judged(output, {at(before), at(after), at(precise_before), at(precise_after)}, in_range);
+        if (!found) continue;
+        found->index = index_of(static_cast<Int>(position), before.outputs[output].shape);
+        found->first_difference = parting(before, after, output);
+        return found;
+      }
+    }
+    return std::nullopt;
+  }
+
+  /// Compares a few elements of graphs that are too large to run whole.
+  [[nodiscard]] std::optional<Counterexample> of_elements(const Arrays& inputs) const {
+    for (std::size_t output = 0; output < first_.outputs.size(); ++output) {
+      const std::vector<Int> shape = shape_at(first_[first_.outputs[output]], sizes_);
+      for (std::size_t probe = 0; probe < probes_per_output && std::ranges::count(shape, 0) == 0; ++probe) {
+        std::vector<Int> index = shape;
+        for (std::size_t bits = probe; Int & position : index) {
+          bits = hash_combine(bits, 1);
+          position = probe == 0 ? position - 1 : static_cast<Int>(bits % static_cast<std::size_t>(position));
+        }
+        const auto at = [&](const Graph& graph, Precision precision) {
+          return interpret_element(graph, sizes_, inputs, output, index, {precision, budget});
+        };
+        const Number before = at(first_, Precision::f64);
+        const Number after = at(second_, Precision::f64);
+        if (before == after || std::isnan(before)) continue;
+        std::optional<Counterexample> found =
+            judged(output, {before, after, at(first_, Precision::extended), at(second_, Precision::extended)}, false);
+        if (!found) continue;
+        found->index = index;
+        return found;
+      }
+    }
+    return std::nullopt;
+  }
+
+ private:
+  /// `in_range` says that nothing overflowed or underflowed, which can make a value undefined that is not so.
+  [[nodiscard]] std::optional<Counterexample> judged(std::size_t output, std::array<Number, 4> values,
+                                                     bool in_range) const {
+    const auto [before, after, precise_before, precise_after] = values;
+    const bool lost = std::isnan(after) && std::isnan(precise_after) && in_range;
+    const bool exact =
+        !is_float(first_[first_.outputs[output]].type) && before == precise_before && after == precise_after;
+    if (!lost && !(exact ? before != after : is_real_gap(before, after, precise_before, precise_after)))
+      return std::nullopt;
+    const std::string name = output_name(first_, output);
+    return Counterexample{
+        .kind = lost ? Kind::undefined : Kind::value,
+        .reason = lost ? name + " has an element that is defined before and not after" : name + " changes its values",
+        .output = output,
+        .before = before,
+        .after = after};
+  }
+
+  [[nodiscard]] std::pair<NodeId, NodeId> parting(const Run& before, const Run& after, std::size_t output) const {
+    const auto differ = [&](NodeId a, NodeId b) {
+      const std::optional<Array>& x = before.values[static_cast<std::size_t>(a)];
+      const std::optional<Array>& y = after.values[static_cast<std::size_t>(b)];
+      const auto close = [](Number u, Number v) { return u == v || std::fabs(u - v) <= 0x1p-44L * std::fabs(u); };
+      return x && y && x->shape == y->shape && !std::ranges::equal(x->values, y->values, close);
+    };
+    std::pair pair(first_.outputs[output], second_.outputs[output]);
+    while (first_[pair.first].op == second_[pair.second].op) {
+      const std::vector<NodeId>& left = first_[pair.first].operands;
+      const std::vector<NodeId>& right = second_[pair.second].operands;
+      const auto [a, b] = std::ranges::mismatch(left, right, std::not_fn(differ));
+      if (a == left.end() || b == right.end() || first_[*a].op == nullptr || second_[*b].op == nullptr) break;
+      pair = {*a, *b};
+    }
+    return pair;
+  }
+
+  const Problem& problem_;
+  const Graph& first_;
+  const Graph& second_;
+  const Bindings& sizes_;
+};
+
+bool needs_values(const Graph& graph) { return std::ranges::any_of(graph.requirements, &Requirement::needs_values); }
+
+/// With `compare` false it stops at the first inputs for which BEFORE is defined.
+Replay tried(const Problem& problem, const Bindings& sizes, int kinds, bool compare) {
+  const Trial trial(problem, sizes);
+  Replay result;
+  Arrays inputs;
+  try {
+    if (!trial.sizes_fit()) return result;
+    try {
+      // Where BEFORE was defined for none of the kinds asked for, the others are tried too.
+      for (int kind = 0; kind < (result.admitted ? kinds : input_kinds) && !result.difference; ++kind) {
+        inputs = trial.inputs(kind, false);
+        const Run before = trial.run(problem.before, inputs);
+        if (has_undefined(before)) continue;
+        result.admitted = true;
+        if (!compare) return result;
+        result.difference = trial.of_shapes();
+        if (!result.difference) result.difference = trial.of_values(inputs, before);
+        result.compared = true;
+      }
+    } catch (const Undecided&) {
+      result.admitted = true;
+      if (!compare) return result;
+      inputs = trial.inputs(0, true);
+      result.difference = trial.of_shapes();
+      if (!result.difference && !needs_values(problem.before)) result.difference = trial.of_elements(inputs);
+      result.compared = true;
+    }
+  } catch (const Undecided&) {
+    return result;
+  } catch (const Overflow&) {
+    return {};
+  }
+  if (result.difference) {
+    result.difference->sizes = sizes;
+    result.difference->inputs = std::move(inputs);
+  }
+  return result;
+}
+
+}  // namespace
+
+Replay replay(const Problem& problem, const Bindings& sizes, int kinds) { return tried(problem, sizes, kinds, true); }
+
+bool admits(const Problem& problem, const Bindings& sizes) { return tried(problem, sizes, 1, false).admitted; }
+
+}  // namespace stridewise

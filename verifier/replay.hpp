@@ -1,0 +1,41 @@
+// Runs both graphs at given sizes and looks for a difference that rounding cannot explain.
+#pragma once
+
+#include <stridewise/graph/interpreter.hpp>
+#include <stridewise/verifier/problem.hpp>
+
+namespace stridewise {
+
+struct Counterexample {
+  enum class Kind { shape, undefined, value };
+
+  Kind kind;
+  std::string reason;
+  Bindings sizes;
+  /// Those that are too large to hold are given by a formula.
+  Arrays inputs;
+  std::size_t output = 0;
+  std::vector<Int> index;
+  Number before = 0;
+  Number after = 0;
+  /// Where the two computations part, going back from the output.
+  std::optional<std::pair<NodeId, NodeId>> first_difference;
+};
+
+struct Replay {
+  /// The assumptions hold, and BEFORE is defined for some of the inputs tried. Of a graph that is too large to run,
+  /// or has an opaque op, only the requirements on sizes were checked.
+  bool admitted = false;
+  /// Some values of both graphs were compared.
+  bool compared = false;
+  std::optional<Counterexample> difference;
+};
+
+/// How many kinds of input there are to try: plain ones first, then ties, zeros, large ones and the edges of a type.
+inline constexpr int input_kinds = 12;
+
+Replay replay(const Problem& problem, const Bindings& sizes, int kinds);
+/// `admitted` alone.
+bool admits(const Problem& problem, const Bindings& sizes);
+
+}  // namespace stridewise

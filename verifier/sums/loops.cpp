@@ -1,0 +1,175 @@
+// Changes of variable within one summand.
+#include <algorithm>
+
+#include <stridewise/verifier/sums/correspondence.hpp>
+
+namespace stridewise {
+namespace {
+
+constexpr int max_steps = 96;
+
+/// The `c` of `size == c*variable + rest`, where `rest` does not mention it and `c` is 1 or -1. Otherwise 0.
+Int unit_coefficient(const Size& size, const Loop& loop) {
+  const Int coefficient = coefficient_of(size, *loop.variable.atom()).constant().value_or(0);
+  return (coefficient == 1 || coefficient == -1) && !mentions(size - loop.variable * coefficient, loop.name())
+             ? coefficient
+             : 0;
+}
+
+class Tidier {
+ public:
+  Tidier(Scope& scope, bool counting) : scope_(scope), counting_(counting) {}
+
+  void tidy(Summand summand, Sum& into) {
+    while (!summand.loops.empty() && --steps_ > 0) {
+      if (pin(summand) || split_digits(summand)) {
+        if (!simplify(summand)) return;
+      } else if (const std::optional<Condition> condition = case_in(summand)) {
+        for (const Condition& side : {*condition, !*condition}) {
+          Summand part = summand;
+          part.guard = part.guard && side;
+          if (simplify(part)) tidy(std::move(part), into);
+        }
+        return;
+      } else if (!count(summand)) {
+        break;
+      }
+    }
+    if (!summand.guard.is_false()) into.push_back(std::move(summand));
+  }
+
+ private:
+  /// False if the domain is empty.
+  bool simplify(Summand& summand) {
+    summand.guard = scope_.assuming(ranges_of(summand.loops), [&] { return scope_.simplify(summand.guard); });
+    if (summand.guard.is_false()) return false;
+    scope_.assuming(summand.domain(), [&] {
+      summand.numerator = scope_.simplify(summand.numerator);
+      summand.denominator = scope_.simplify(summand.denominator);
+      for (const Factor& factor : std::exchange(summand.factors, {})) {
+        multiply(summand.factors, {scope_.simplify(factor.atom), factor.power});
+      }
+    });
+    return true;
+  }
+
+  /// Law one-point: a loop that an equation pins is its one value.
+  static bool pin(Summand& summand) {
+    const Condition guard = summand.guard;
+    for (auto loop = summand.loops.rbegin(); loop != summand.loops.rend(); ++loop) {
+      std::optional<Size> value = loop->extent == 1 ? std::optional<Size>(0) : std::nullopt;
+      for (const Condition& part : conjuncts(guard)) {
+        const Int sign = !value && part.kind() == Condition::Kind::zero ? unit_coefficient(part.size(), *loop) : 0;
+        if (sign != 0) value = loop->variable - part.size() * sign;
+      }
+      if (!value) continue;
+      const Substitution pinned{{loop->name(), *value}};
+      summand.guard = guard && in_range(loop->variable, loop->extent);
+      summand.loops.erase(std::next(loop).base());
+      summand = substitute(std::move(summand), pinned);
+      return true;
+    }
+    return false;
+  }
+
+  static void for_each_index_atom(const Summand& summand, const std::function<void(const Atom&)>& visit) {
+    for (const Factor& factor : summand.factors) {
+      for (const Anchor& anchor : anchors_of(factor.atom)) {
+        for (const Size& position : anchor.index) for_each_atom(position, visit);
+      }
+    }
+  }
+
+  /// Law split-range: a loop over `Q*D` whose digits are read becomes a loop over `Q` and one over `D`.
+  bool split_digits(Summand& summand) {
+    std::vector<Atom> divisions;
+    for_each_index_atom(summand, [&](const Atom& atom) {
+      const bool divides = atom.kind() == Atom::Kind::quotient || atom.kind() == Atom::Kind::remainder;
+      if (divides && latest_variable(atom.operands()[1]) < 0) divisions.push_back(atom);
+    });
+    for (const Atom& division : divisions) {
+      const auto loop = std::ranges::find(summand.loops, division.operands()[0], &Loop::variable);
+      if (loop == summand.loops.end() || latest_variable(loop->extent) >= 0) continue;
+      const Size& base = division.operands()[1];
+      const std::optional<Size> count = exact_quotient(loop->extent, base);
+      if (!count || !scope_.shows(ge(base, 1))) continue;
+      const Loop high{scope_.new_variable(), *count};
+      const Loop low{scope_.new_variable(), base};
+      const Substitution digits{{loop->name(), high.variable * base + low.variable}};
+      *loop = low;
+      summand.loops.insert(loop, high);
+      summand = substitute(std::move(summand), digits);
+      return true;
+    }
+    return false;
+  }
+
+  /// A condition on the loops that an index chooses by, or that makes the guard a disjunction of pinned cases.
+  std::optional<Condition> case_in(const Summand& summand) {
+    std::vector<Condition> candidates;
+    for_each_index_atom(summand, [&](const Atom& atom) {
+      if (atom.kind() == Atom::Kind::select) candidates.push_back(atom.condition());
+      if (atom.kind() == Atom::Kind::minimum || atom.kind() == Atom::Kind::maximum) {
+        candidates.push_back(le(atom.operands()[0], atom.operands()[1]));
+      }
+    });
+    for (const Condition& candidate : candidates) {
+      const Symbols symbols = symbols_of(candidate);
+      if (std::ranges::none_of(summand.loops, [&](const Loop& loop) { return symbols.contains(loop.name()); }))
+        continue;
+      const Condition open = scope_.assuming(summand.domain(), [&] { return scope_.simplify(candidate); });
+      if (!open.is_true() && !open.is_false()) return candidate;
+    }
+    return std::nullopt;
+  }
+
+  /// Law constant-sum: a loop that only its own bounds mention counts its points.
+  bool count(Summand& summand) {
+    for (auto loop = summand.loops.begin(); loop != summand.loops.end(); ++loop) {
+      const auto used = [&](const Size& size) { return mentions(size, loop->name()); };
+      if (used(summand.numerator) || used(summand.denominator) ||
+          std::ranges::any_of(summand.loops, used, &Loop::extent) ||
+          std::ranges::any_of(summand.factors,
+                              [&](const Factor& factor) { return uses_loops(factor.atom, {&*loop, 1}); })) {
+        continue;
+      }
+      Size first = 0;
+      Size end = loop->extent;
+      Condition others;
+      const bool bounded = std::ranges::all_of(conjuncts(summand.guard), [&](const Condition& part) {
+        if (!mentions(part, loop->name())) {
+          others = others && part;
+          return true;
+        }
+        if (part.kind() != Condition::Kind::nonnegative) return false;
+        const Int slope = coefficient_of(part.size(), *loop->variable.atom()).constant().value_or(0);
+        const Size rest = part.size() - loop->variable * slope;
+        if (slope == 0 || used(rest)) return false;
+        if (slope > 0) first = max(first, -floor_div(rest, slope));
+        if (slope < 0) end = min(end, floor_div(rest, checked_abs(slope)) + 1);
+        return true;
+      });
+      if (!bounded) continue;
+      summand.guard = others && gt(end, first);
+      if (counting_) summand.numerator *= end - first;
+      summand.loops.erase(loop);
+      if (!simplify(summand)) summand.loops.clear();
+      return true;
+    }
+    return false;
+  }
+
+  Scope& scope_;
+  bool counting_;
+  int steps_ = max_steps;
+};
+
+}  // namespace
+
+Sum tidy_loops(Scope& scope, Summand summand, bool counting) {
+  Sum result;
+  Tidier(scope, counting).tidy(std::move(summand), result);
+  return result;
+}
+
+}  // namespace stridewise

@@ -1,0 +1,24 @@
+// Opens a term by the laws of the reals, or of integers that wrap.
+#pragma once
+
+#include <stridewise/verifier/sums/summand.hpp>
+
+namespace stridewise {
+
+/// A sum that equals `term` wherever the scope's facts hold and the term is defined. The term must not be extreme.
+/// Throws Undecided if it grows too long.
+Sum normal_form(Scope& scope, const Scalar& term);
+
+/// Every summand of `a` times every summand of `b`. They must not share a loop variable.
+Sum times(const Sum& a, const Sum& b);
+
+/// The value of a term made only of constants, where it is exact.
+std::optional<Rational> constant_value(const Scalar& term);
+
+/// A maximum or a minimum, or `any` or `all`: its value depends only on the set of values that it is taken over.
+bool is_extremum(const Term& term);
+
+/// The values that a maximum or a minimum is taken over, each as a summand with one factor.
+Sum members_of(Scope& scope, const Scalar& extremum);
+
+}  // namespace stridewise
