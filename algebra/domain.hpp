@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include <stridewise/algebra/size.hpp>
+#include <stridewise/algebra/wide.hpp>
 
 namespace stridewise {
 
@@ -81,6 +82,21 @@ constexpr S greater(const S& a, const std::type_identity_t<S>& b) {
     return select(lt(a, b), b, a);
   } else {
     return max(a, b);
+  }
+}
+
+template <SizeDomain S>
+constexpr S magnitude(const S& a) {
+  return greater(a, checked_sub(S(Int{0}), a));
+}
+
+/// `a / b`, where the written forms show that it is whole.
+template <SizeDomain S>
+constexpr std::optional<S> known_quotient(const S& a, const S& b) {
+  if constexpr (Decided<S>) {
+    return ne(b, 0) && eq(floor_mod(a, b), 0) ? std::optional(floor_div(a, b)) : std::nullopt;
+  } else {
+    return exact_quotient(a, b);
   }
 }
 

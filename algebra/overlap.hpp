@@ -8,12 +8,9 @@
 #include <numeric>
 #include <optional>
 
-#include <stridewise/algebra/layout.hpp>
+#include <stridewise/algebra/storage.hpp>
 
 namespace stridewise {
-
-/// The steps that one search on constants may take: a few tenths of a second.
-inline constexpr Int default_work_budget = Int{1} << 22;
 
 /// Two indices with one address.
 struct Collision {
@@ -22,26 +19,6 @@ struct Collision {
 };
 
 namespace detail {
-
-__extension__ using Wide = __int128;
-
-constexpr void spend(Int& budget) {
-  if (--budget < 0) throw Undecided("the search used up its work budget");
-}
-
-constexpr Wide wide_floor_div(Wide a, Wide positive) { return a / positive - (a % positive < 0 ? 1 : 0); }
-constexpr Wide wide_floor_mod(Wide a, Wide positive) { return a - wide_floor_div(a, positive) * positive; }
-
-/// The `x` with `a*x % modulus == 1`, for coprime arguments.
-constexpr Int modular_inverse(Int a, Int modulus) {
-  Int inverse = 1;
-  Int other = 0;
-  for (Int rest = floor_mod(a, modulus), next = modulus; next != 0; std::swap(rest, next), std::swap(inverse, other)) {
-    inverse = static_cast<Int>(wide_floor_mod(inverse - Wide{rest / next} * other, modulus));
-    rest %= next;
-  }
-  return inverse;
-}
 
 /// `sum(stride*value) == target`, with each value in a range of its own.
 class BoundedEquation {
@@ -156,19 +133,6 @@ constexpr bool has_addresses(const Layout<Int>& layout) {
 
 }  // namespace detail
 
-/// The axes by falling magnitude of stride. Of equal strides the larger size is outermost.
-constexpr Axes stride_order(const Layout<Int>& layout) {
-  const auto key = [&](std::size_t axis) {
-    return std::pair(layout.strides[axis] < 0 ? -detail::Wide{layout.strides[axis]} : layout.strides[axis],
-                     layout.shape[axis]);
-  };
-  Axes order;
-  for (std::size_t axis = 0; axis < layout.rank(); ++axis) {
-    order.insert(std::ranges::upper_bound(order, key(axis), std::greater<>(), key), axis);
-  }
-  return order;
-}
-
 /// Two different indices with one address, if there are any. Law overlap.
 constexpr std::optional<Collision> find_overlap(const Layout<Int>& layout, Int budget = default_work_budget) {
   if (!detail::has_addresses(layout)) return std::nullopt;
@@ -204,7 +168,7 @@ constexpr std::optional<Collision> find_overlap(const Layout<Int>& a, const Layo
       equation.add(last == 0 ? 0 : checked_mul(layout->strides[axis], sign), 0, last);
     }
   }
-  const std::optional<Shape<Int>> indices = equation.solve(detail::Wide{b.offset} - a.offset, budget);
+  const std::optional<Shape<Int>> indices = equation.solve(Wide{b.offset} - a.offset, budget);
   if (!indices) return std::nullopt;
   return Collision{{indices->begin(), indices->begin() + a.rank()}, {indices->begin() + a.rank(), indices->end()}};
 }

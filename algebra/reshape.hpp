@@ -1,8 +1,8 @@
 // Reshape: the same addresses in the same order, under another shape.
 //
-// Walk the axes from the innermost. An axis starts at the position that is the product of the sizes inside it. It is a
-// break if its stride does not continue the axes inside it. [2, 3, 4]:[4, 8, 1] has breaks at the positions 4 and 12.
-// A view exists exactly when an axis of the new shape starts at each break; that axis takes the break's stride.
+// AxisWalk the axes from the innermost. An axis starts at the position that is the product of the sizes inside it. It
+// is a break if its stride does not continue the axes inside it. [2, 3, 4]:[4, 8, 1] has breaks at the positions 4
+// and 12. A view exists exactly when an axis of the new shape starts at each break; that axis takes the break's stride.
 //
 // On symbols the results here are exact but not simplified. questions.hpp has the forms to read.
 #pragma once
@@ -13,7 +13,7 @@ namespace stridewise {
 
 /// How far a walk from the innermost axis has come.
 template <SizeDomain S>
-struct Walk {
+struct AxisWalk {
   S position;  ///< The product of the sizes passed.
   S stride;    ///< The stride that would continue the axes passed.
 
@@ -122,21 +122,19 @@ constexpr Shape<S> infer_size(Shape<S> shape, const std::type_identity_t<S>& cou
   return shape;
 }
 
-/// The layout of `shape` that visits the same addresses in the same order, and when there is one.
-/// One size may be -1. Equal element counts are part of the condition.
-/// Law reshape-sound:    where `when` holds, both layouts have the same address at every position.
-/// Law reshape-complete: where it does not, no strides would do.
-template <SizeDomain S>
-constexpr Conditional<S> reshape(const Layout<S>& from, const std::type_identity_t<Shape<S>>& shape) {
+namespace detail {
+
+template <bool counts_known_equal, SizeDomain S>
+constexpr Conditional<S> match_breaks(const Layout<S>& from, const Shape<S>& shape) {
   const std::span<const S> sizes(from.shape);
   const std::span<const S> strides(from.strides);
   if (strides.size() != sizes.size()) check_layout(from);
-  SmallVector<detail::Break<S>, 9> storage;
+  SmallVector<Break<S>, 9> storage;
   storage.resize_for_overwrite(sizes.size() + 1);
-  detail::Breaks<S> breaks(storage);
+  Breaks<S> breaks(storage);
 
   const S first_stride = strides.empty() ? S(Int{1}) : strides.back();
-  Walk<S> source{Int{1}, first_stride};
+  AxisWalk<S> source{Int{1}, first_stride};
   for (std::size_t axis = sizes.size(); axis-- > 0;) {
     const S size = sizes[axis];
     const S stride = strides[axis];
@@ -152,7 +150,7 @@ constexpr Conditional<S> reshape(const Layout<S>& from, const std::type_identity
   view.layout.strides.resize_for_overwrite(shape.size());
   S* const new_sizes = view.layout.shape.data();
   S* const new_strides = view.layout.strides.data();
-  Walk<S> target{Int{1}, first_stride};
+  AxisWalk<S> target{Int{1}, first_stride};
   for (std::size_t axis = shape.size(); axis-- > 0;) {
     if (is_false(ge(new_sizes[axis], 0))) [[unlikely]] {
       new_sizes[axis] = infer_size(shape, source.position)[axis];
@@ -160,10 +158,30 @@ constexpr Conditional<S> reshape(const Layout<S>& from, const std::type_identity
     const S size = new_sizes[axis];
     const S stride = breaks.take(target.position, target.stride);
     new_strides[axis] = stride;
-    target = {checked_mul(target.position, size), detail::stride_after(stride, size)};
+    target = {checked_mul(target.position, size), stride_after(stride, size)};
   }
-  view.when = both(eq(source.position, target.position), either(eq(source.position, 0), breaks.all_taken()));
+  view.when = breaks.all_taken();
+  if constexpr (!counts_known_equal) {
+    view.when = both(eq(source.position, target.position), either(eq(source.position, 0), view.when));
+  }
   return view;
+}
+
+}  // namespace detail
+
+/// The layout of `shape` that visits the same addresses in the same order, and when there is one.
+/// One size may be -1. Equal element counts are part of the condition.
+/// Law reshape-sound:    where `when` holds, both layouts have the same address at every position.
+/// Law reshape-complete: where it does not, no strides would do.
+template <SizeDomain S>
+constexpr Conditional<S> reshape(const Layout<S>& from, const std::type_identity_t<Shape<S>>& shape) {
+  return detail::match_breaks<false>(from, shape);
+}
+
+/// The same, for a caller who knows that the counts are equal and not 0.
+template <SizeDomain S>
+constexpr Conditional<S> reshape_equal_counts(const Layout<S>& from, const std::type_identity_t<Shape<S>>& shape) {
+  return detail::match_breaks<true>(from, shape);
 }
 
 /// The axes from `first` up to but not including `last`, at offset 0.

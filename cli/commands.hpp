@@ -5,8 +5,13 @@
 
 namespace stridewise::cli {
 
+Command oracle_command();
+Command view_command();
+
 inline std::vector<Command> commands() {
   std::vector<Command> table;
+  table.push_back(view_command());
+  table.push_back(oracle_command());
   return table;
 }
 

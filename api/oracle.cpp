@@ -1,0 +1,115 @@
+#include <fmt/core.h>
+#include <stridewise/api/layout_answers.hpp>
+#include <stridewise/api/oracle.hpp>
+
+namespace stridewise::api {
+namespace {
+
+struct Op {
+  std::string_view name;
+  Json (*answer)(const Json& request);
+};
+
+// clang-format off
+constexpr std::array ops{
+    Op{"reshape", answer_reshape},
+    Op{"collapse", answer_collapse},
+    Op{"compose", answer_compose},
+    Op{"overlap", answer_overlap},
+    Op{"view", answer_view},
+    Op{"equal", answer_equal},
+    Op{"dense", answer_dense},
+    Op{"in_bounds", answer_in_bounds},
+    Op{"aligned", answer_aligned},
+    Op{"describe", answer_describe},
+    Op{"inverse", answer_inverse},
+    Op{"complement", answer_complement},
+    Op{"divide", answer_divide},
+    Op{"product", answer_product},
+    Op{"holds", answer_holds},
+};
+// clang-format on
+
+constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+
+Json parsed(std::string_view text) {
+  if (text.size() > max_request_bytes) {
+    throw Error(fmt::format("the request is longer than the limit of {} bytes", max_request_bytes));
+  }
+  const Json::parser_callback_t shallow = [](int depth, Json::parse_event_t, Json&) {
+    if (depth > max_request_nesting) throw Error(fmt::format("the request nests deeper than {}", max_request_nesting));
+    return true;
+  };
+  // Only text with many brackets can nest deeply, and the callback doubles the cost of parsing.
+  const auto brackets = std::ranges::count_if(text, [](char letter) { return letter == '[' || letter == '{'; });
+  try {
+    return Json::parse(text, brackets > max_request_nesting ? shallow : nullptr);
+  } catch (const Json::parse_error& error) {
+    throw Error(fmt::format("the request is not JSON: the fault is at byte {}", error.byte));
+  } catch (const Json::out_of_range&) {
+    throw Overflow();
+  }
+}
+
+void add_defaults(Json& request, const Json& defaults) {
+  for (const auto& [key, value] : defaults.get_ref<const Json::object_t&>()) {
+    const Json own = request.value(key, Json());
+    request[key] = own.is_null() || value.is_array() ? value : own;
+    if (!value.is_array()) continue;
+    for (const Json& entry : own) request[key].push_back(entry);
+  }
+}
+
+/// Keeps one byte more than a request may have, and skips the rest.
+bool read_line(std::FILE* file, std::string& line) {
+  line.clear();
+  int letter = 0;
+  while ((letter = getc_unlocked(file)) != EOF && letter != '\n') {
+    if (line.size() <= max_request_bytes) line.push_back(static_cast<char>(letter));
+  }
+  return letter != EOF || !line.empty();
+}
+
+}  // namespace
+
+Json answer(const Json& request) {
+  const Json& name = RequestReader(request).field("op");
+  for (const Op& op : ops) {
+    if (name.is_string() && name.get_ref<const std::string&>() == op.name) return op.answer(request);
+  }
+  std::string names;
+  for (const Op& op : ops) names += fmt::format("{}{}", names.empty() ? "" : ", ", op.name);
+  throw Error(fmt::format("there is no op {:.40}; there are {}", to_line(name), names));
+}
+
+std::string answer_line(std::string_view text, const Json& defaults) {
+  Json request;
+  Json reply;
+  try {
+    request = parsed(text);
+    if (request.is_object()) add_defaults(request, defaults);
+    reply = answer(request);
+  } catch (const Error& error) {
+    reply = {{"error", error.what()}};
+  } catch (const Json::exception& error) {
+    reply = {{"error", fmt::format("a field is missing or has the wrong type: {}", error.what())}};
+  } catch (const std::exception& error) {
+    reply = {{"verdict", "unknown"}, {"reason", error.what()}};
+  }
+  if (request.contains("id")) reply["id"] = request["id"];
+  return to_line(reply);
+}
+
+void serve(std::FILE* requests, std::FILE* answers, const Json& defaults) {
+  for (std::string line; read_line(requests, line);) {
+    const std::size_t start = line.starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
+    if (line.size() <= max_request_bytes && line.find_first_not_of(" \t\r", start) == std::string::npos) continue;
+    const std::string reply = answer_line(line, defaults) + '\n';
+    if (std::fwrite(reply.data(), 1, reply.size(), answers) != reply.size() || std::fflush(answers) != 0) {
+      throw Error("the output could not be written");
+    }
+  }
+  if (std::ferror(requests) != 0) throw Error("the input could not be read");
+}
+
+}  // namespace stridewise::api

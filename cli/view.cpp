@@ -1,0 +1,152 @@
+#include <fmt/format.h>
+#include <stridewise/api/layout_answers.hpp>
+
+#include "commands.hpp"
+
+namespace stridewise::cli {
+namespace {
+
+constexpr std::size_t widest_grid_row = 32;
+
+std::string text(const Json& value) { return value.is_string() ? value.get<std::string>() : value.dump(); }
+
+std::string listed(const Json& values) {
+  std::string list;
+  for (const Json& value : values) list += (list.empty() ? "" : ", ") + text(value);
+  return "[" + list + "]";
+}
+
+std::string layout_text(const Json& layout) {
+  const std::string axes = fmt::format("shape {} strides {}", listed(layout["shape"]), listed(layout["strides"]));
+  return layout["offset"] == 0 ? axes : axes + " offset " + text(layout["offset"]);
+}
+
+std::string sizes_text(const Json& sizes) {
+  std::string list;
+  for (const auto& [name, value] : sizes.items())
+    list += fmt::format("{} {}={}", list.empty() ? " at" : ",", name, text(value));
+  return list;
+}
+
+void print_witness(const Json& answer, std::string_view indent) {
+  if (answer.contains("reason")) fmt::print("{}left open: {}\n", indent, text(answer["reason"]));
+  if (!answer.contains("witness")) return;
+  const Json& witness = answer["witness"];
+  fmt::print("{}no view{}: {}\n", indent, sizes_text(witness["sizes"]), text(witness["reason"]));
+}
+
+void print_step(std::size_t number, const Json& step) {
+  fmt::print("step {}: {}\n", number, text(step["step"]));
+  if (step["verdict"] == "never") {
+    fmt::print("  needs a copy\n");
+  } else if (step["verdict"] != "always") {
+    fmt::print("  a view exactly when {}\n", text(step["condition"]));
+  }
+  print_witness(step, "  ");
+  fmt::print("  {}{}\n", step["verdict"] == "never" ? "the copy has " : "", layout_text(step["layout"]));
+}
+
+/// A row for each index of all axes but the last, and a blank line between matrices.
+void print_grid(const Json& shape, const Json& addresses) {
+  const auto size = [&](std::size_t from_end) {
+    return shape.size() > from_end ? shape[shape.size() - 1 - from_end].get<std::size_t>() : 1;
+  };
+  if (addresses.empty() || size(0) > widest_grid_row) return;
+  std::size_t width = 0;
+  for (const Json& address : addresses) width = std::max(width, text(address).size());
+  for (std::size_t position = 0; position < addresses.size(); ++position) {
+    if (position % (size(0) * size(1)) == 0) fmt::print("\n");
+    fmt::print("  {:>{}}{}", text(addresses[position]), width, (position + 1) % size(0) == 0 ? "\n" : "");
+  }
+}
+
+std::string how_often(const Json& answer) {
+  if (answer["verdict"] == "when") return "exactly when " + text(answer["condition"]);
+  return answer["verdict"] == "unknown" ? "unknown" : answer["verdict"] == "always" ? "yes" : "no";
+}
+
+void print_properties(const Json& report) {
+  if (report.contains("description")) {
+    const Json& description = report["description"];
+    if (description.contains("lowest")) {
+      fmt::print("  addresses: {} to {}\n", text(description["lowest"]), text(description["highest"]));
+    }
+    const Json& dense = description["dense"];
+    fmt::print("  dense: {}{}\n", how_often(dense),
+               dense.contains("order") ? ", in the axis order " + listed(dense["order"]) : "");
+    if (description.contains("alignment"))
+      fmt::print("  widest vector: {}\n", text(description["alignment"]["widest"]));
+  }
+  const Json& overlap = report["overlap"];
+  fmt::print("  overlap: {}", how_often(overlap));
+  if (overlap.contains("collision")) {
+    const Json& found = overlap["collision"];
+    fmt::print("; {} and {} share address {}{}", listed(found["first"]), listed(found["second"]),
+               text(found["address"]), sizes_text(found["sizes"]));
+  }
+  fmt::print("\n");
+}
+
+void print_view(const Json& report) {
+  fmt::print("start: {}\n", layout_text(report["start"]));
+  std::size_t number = 0;
+  std::size_t first_copy = 0;
+  for (const Json& step : report["steps"]) {
+    print_step(++number, step);
+    if (first_copy == 0 && step["verdict"] != "always") first_copy = number;
+  }
+  const Json& verdict = report["verdict"];
+  if (verdict == "always") {
+    fmt::print("always a view{}\n", first_copy > 0 ? fmt::format(", although step {} alone is not", first_copy) : "");
+  } else if (verdict == "never") {
+    fmt::print("never a view: step {} needs the copy\n", first_copy);
+  } else if (verdict == "when") {
+    fmt::print("a view exactly when {}\n", text(report["condition"]));
+  } else {
+    fmt::print("a view at least when {}\n", text(report[report.contains("holds_when") ? "holds_when" : "condition"]));
+  }
+  if (first_copy < number || verdict == "unknown") print_witness(report, "  ");
+  if (!report.contains("overlap")) return;
+  const Json& layout = report["cases"][0]["layout"];
+  if (first_copy > 0) fmt::print("  {}\n", layout_text(layout));
+  print_properties(report);
+  if (report.contains("addresses")) print_grid(layout["shape"], report["addresses"]);
+}
+
+api::Report run_view(const Json& arguments) {
+  Json request = arguments;
+  for (const char* key : {"shape", "strides", "offset"}) {
+    if (arguments.contains(key)) request["layout"][key] = arguments[key];
+  }
+  Json& steps = request["steps"] = arguments.value("steps", Json::array());
+  if (arguments.contains("collapse")) steps.push_back("collapse(" + text(arguments["collapse"]) + ")");
+  if (arguments.contains("to")) steps.push_back("reshape(" + text(arguments["to"]) + ")");
+  Json answer = api::answer_view(request);
+  const bool always = answer["verdict"] == "always";
+  const api::Status status = always                       ? api::Status::done
+                             : answer.contains("witness") ? api::Status::refuted
+                                                          : api::Status::unknown;
+  return {std::move(answer), status};
+}
+
+}  // namespace
+
+Command view_command() {
+  using Kind = Option::Kind;
+  return {"view",
+          "Say when a chain of views needs no copy, and which step needs one and why",
+          {{"steps", Kind::texts,
+            "transpose(0,2,1), reshape(A*B,-1), collapse(0,1), split(0,4,-1), broadcast(N,A), flip(0), squeeze(0), "
+            "unsqueeze(0), diagonal(0,1), window(0,3), tile(2,4) or a subscript such as [1:, ::2]"},
+           {"--shape", Kind::text, "The sizes, such as B,S,H*D", true},
+           {"--strides", Kind::text, "The strides in elements; without them the layout is dense"},
+           {"--offset", Kind::text, "The address of the first element"},
+           {"--collapse", Kind::text, "After the steps, merge the axes FIRST,LAST"},
+           {"--to", Kind::text, "Last of all, reshape to these sizes"},
+           {"--assume", Kind::texts, "A fact about the symbols, such as 'D % 8 == 0'"},
+           {"--allow-empty", Kind::flag, "A symbol in a shape may be 0"}},
+          run_view,
+          print_view};
+}
+
+}  // namespace stridewise::cli
