@@ -8,10 +8,15 @@ namespace stridewise::cli {
 Command oracle_command();
 Command view_command();
 
+Command verify_command();
+Command prove_command();
+
 inline std::vector<Command> commands() {
   std::vector<Command> table;
   table.push_back(view_command());
   table.push_back(oracle_command());
+  table.push_back(verify_command());
+  table.push_back(prove_command());
   return table;
 }
 

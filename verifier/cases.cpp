@@ -29,6 +29,7 @@ Condition reduced(Scope& scope, const Condition& condition) {
       if (rest && scope.evident(ge(Size(factor), 1))) size = *rest;
     }
   }
+  if (condition.kind() == Condition::Kind::nonzero && scope.evident(ge(size, 0))) return gt(size, 0);
   return Condition::comparison(condition.kind(), size);
 }
 

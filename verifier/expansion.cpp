@@ -84,6 +84,7 @@ Scalar Expansion::element(NodeId id, const Sizes& index) {
     read.extents = resolve(graph_[id].shape);
     return make_scalar(std::move(read));
   }
+  if (inputs && graph_[id].op == nullptr) return inputs(graph_[id], index);
   if (++count_ > max_elements) throw Undecided("the part of the graph that differs is too large to expand");
   scope_.solver().check_deadline();
   if (!graph_[id].loop_variables.empty()) return Expander::element(id, index);

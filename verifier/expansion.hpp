@@ -18,6 +18,9 @@ class Expansion : public Expander {
 
   Size new_variable() override { return scope_.new_variable(); }
 
+  /// Where set, it gives the elements of the inputs.
+  std::function<Scalar(const Node& input, const Sizes& index)> inputs;
+
  private:
   Scalar element(NodeId id, const Sizes& index) override;
   Scalar within(const Condition& fact, const Build& build) override;

@@ -12,7 +12,10 @@ bool has_symbol(const Graph& graph, const std::string& name) {
   return graph.sizes.contains(name) || graph.integers.contains(name);
 }
 
-/// The requirement where each loop is in its first or its last round.
+std::string described(const Node& input) { return std::string(info(input.type).name) + to_string(input.shape); }
+
+}  // namespace
+
 Condition at_corners(const Requirement& requirement) {
   const std::size_t varied = std::min(requirement.loops.size(), max_loops_at_corners);
   Condition result;
@@ -27,10 +30,6 @@ Condition at_corners(const Requirement& requirement) {
   }
   return result;
 }
-
-std::string described(const Node& input) { return std::string(info(input.type).name) + to_string(input.shape); }
-
-}  // namespace
 
 Problem::Problem(Solver& solver, Graph before_graph, Graph after_graph, std::span<const Condition> assumptions,
                  bool allow_empty)

@@ -6,6 +6,9 @@
 
 namespace stridewise {
 
+/// The requirement where each loop is in its first or its last round. It follows from the whole.
+Condition at_corners(const Requirement& requirement);
+
 struct Problem {
   /// Inputs are matched by name. Throws Error if they cannot be, or if an assumption has a symbol of neither graph.
   Problem(Solver& solver, Graph before_graph, Graph after_graph, std::span<const Condition> assumptions,

@@ -221,6 +221,7 @@ class Trial {
         .kind = lost ? Kind::undefined : Kind::value,
         .reason = lost ? name + " has an element that is defined before and not after" : name + " changes its values",
         .output = output,
+        .has_element = true,
         .before = before,
         .after = after};
   }

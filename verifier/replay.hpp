@@ -15,6 +15,8 @@ struct Counterexample {
   /// Those that are too large to hold are given by a formula.
   Arrays inputs;
   std::size_t output = 0;
+  /// Whether it is one element that differs, and so the next three have a meaning.
+  bool has_element = false;
   std::vector<Int> index;
   Number before = 0;
   Number after = 0;

@@ -9,6 +9,8 @@
 namespace stridewise {
 namespace {
 
+constexpr std::size_t max_printed_nodes = 24;
+
 /// The names that the op `op` is called with in either graph.
 std::set<std::string> names_called(const Problem& problem, std::string_view op) {
   std::set<std::string> names;
@@ -27,16 +29,15 @@ std::vector<std::string> assumptions_of(const Problem& problem, Exactness exactn
   std::vector<std::string> lines;
   for (const Condition& fact : conjuncts(problem.assumed)) lines.push_back(to_string(fact));
   for (const Requirement& requirement : problem.before.requirements) {
-    const bool implied = requirement.loops.empty()
-                             ? std::ranges::none_of(conjuncts(requirement.condition),
-                                                    [&](const Condition& part) {
-                                                      return std::ranges::count(conjuncts(problem.defined), part) > 0;
-                                                    })
-                             : false;
     if (requirement.needs_values())
       lines.push_back(fmt::format("the indices at line {} are in range", requirement.place.line));
-    if (requirement.loops.empty() && !requirement.needs_values() && !implied)
-      lines.push_back(to_string(requirement.condition));
+  }
+  for (const Condition& fact : conjuncts(problem.defined)) {
+    if (fact.nodes() <= max_printed_nodes) {
+      lines.push_back(to_string(fact));
+    } else {
+      lines.emplace_back("the original side is defined");
+    }
   }
   if (exactness == Exactness::reals) lines.emplace_back("inputs are finite");
   for (const std::string& name : names_called(problem, "opaque")) lines.push_back(name + " is deterministic");

@@ -50,7 +50,7 @@ Token first_token(std::string_view text, Place place) {
   }
   if (c == '~' || c == '^') return {Token::Kind::sign, text.substr(0, 1), place};
   for (const std::string_view sign : signs) {
-    if (text.starts_with(sign)) return {Token::Kind::sign, sign, place};
+    if (text.starts_with(sign)) return {Token::Kind::sign, text.substr(0, sign.size()), place};
   }
   throw PlacedError(place, c > ' ' && c < 0x7f ? fmt::format("unexpected character '{}'", c)
                                                : fmt::format("unexpected byte {:#04x}", static_cast<int>(c)));
@@ -65,7 +65,7 @@ std::vector<Token> tokenize(std::string_view text) {
   while (!text.empty()) {
     std::size_t length = 1;
     if (text.front() == '\n') {
-      if (open.empty()) tokens.push_back({Token::Kind::newline, "", place});
+      if (open.empty()) tokens.push_back({Token::Kind::newline, text.substr(0, 0), place});
       place = {place.line + 1, 0};
     } else if (text.front() == '#') {
       length = std::min(text.find('\n'), text.size());
@@ -82,7 +82,7 @@ std::vector<Token> tokenize(std::string_view text) {
     place.column += static_cast<int>(length);
   }
   if (!open.empty()) throw PlacedError(open.back().place, fmt::format("this '{}' is never closed", open.back().text));
-  tokens.push_back({Token::Kind::end, "", place});
+  tokens.push_back({Token::Kind::end, text.substr(0, 0), place});
   return tokens;
 }
 

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <string>
+#include <string_view>
 
 #include <stridewise/algebra/error.hpp>
 
@@ -17,6 +18,9 @@ struct Source {
 
 /// The file without its byte-order mark. Throws Error if it cannot be read or is longer than `max_text_bytes`.
 Source read_source(const std::filesystem::path& path);
+
+/// Writes the parts one after the other. The file is whole or absent. Throws Error.
+void write_file(const std::filesystem::path& path, std::initializer_list<std::string_view> parts);
 
 struct Place {
   int line = 1;

@@ -33,6 +33,12 @@ class RuleText {
   [[nodiscard]] const std::string& name() const;
   [[nodiscard]] Place place() const;
   [[nodiscard]] std::vector<std::string> groups() const;
+  /// The text of each `require`, in the order of a graph's assumptions.
+  [[nodiscard]] std::vector<std::string> requirements() const;
+  /// Python that sets `before` and `after`, given the parameters and NumPy's functions.
+  [[nodiscard]] std::string as_python() const;
+  /// Whether the left side makes sense at these ranks.
+  [[nodiscard]] bool has_left_side(const Ranks& ranks) const;
   /// Throws Error with the file and the place, or Undecided for a function that is not known.
   [[nodiscard]] RuleInstance instantiate(const Ranks& ranks = {}) const;
 

@@ -89,6 +89,17 @@ Syntax Parser::expressions() {
   return parts.size() == 1 ? std::move(parts[0]) : tree(Kind::tuple, "", place, std::move(parts));
 }
 
+Syntax Parser::expressions(std::string& text) {
+  const auto start_of = [](const Token& token) {
+    return token.text.data() - (token.kind == Token::Kind::string ? 1 : 0);
+  };
+  const char* first = start_of(peek());
+  Syntax syntax = expressions();
+  text.assign(first, start_of(peek()));
+  text.erase(text.find_last_not_of(" \t\r") + 1);
+  return syntax;
+}
+
 Syntax Parser::conditional() {
   Syntax value = operation(0);
   const Place place = peek().place;

@@ -48,6 +48,8 @@ class Parser {
   Syntax expression();
   /// `a, b` without brackets is a tuple.
   Syntax expressions();
+  /// The same, and the text that it was read from, up to the next token.
+  Syntax expressions(std::string& text);
 
   [[nodiscard]] const Token& peek(std::size_t ahead = 0) const;
   [[nodiscard]] bool sees(std::string_view sign, std::size_t ahead = 0) const;

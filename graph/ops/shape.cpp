@@ -16,8 +16,18 @@ Meaning moved(const Tensor& x, const Sizes& shape, std::function<Sizes(const Siz
           [x, source = std::move(source)](Expander& e, const Sizes& index) { return x(e, source(index)); }};
 }
 
+/// Axes that both shapes begin or end with keep their index.
 Meaning reshaped(const Tensor& x, const Sizes& shape) {
-  return moved(x, shape, [x, shape](const Sizes& index) { return index_at(flat_position(index, shape), x.shape); });
+  const std::ptrdiff_t head = std::ranges::mismatch(x.shape, shape).in1 - x.shape.begin();
+  const std::ptrdiff_t tail =
+      std::mismatch(x.shape.rbegin(), x.shape.rend() - head, shape.rbegin(), shape.rend() - head).first -
+      x.shape.rbegin();
+  return moved(x, shape, [=](Sizes index) {
+    const auto middle = [&](const Sizes& sizes) { return Sizes(sizes.begin() + head, sizes.end() - tail); };
+    const Sizes source = index_at(flat_position(middle(index), middle(shape)), middle(x.shape));
+    index.insert(index.erase(index.begin() + head, index.end() - tail), source.begin(), source.end());
+    return index;
+  });
 }
 
 Meaning reshape(Call& call) {

@@ -104,7 +104,8 @@ class Tidier {
     return false;
   }
 
-  /// A condition on the loops that an index chooses by, or that makes the guard a disjunction of pinned cases.
+  /// A condition on the loops that an index chooses by, or a side of a disjunction that keeps points from being
+  /// counted.
   std::optional<Condition> case_in(const Summand& summand) {
     std::vector<Condition> candidates;
     for_each_index_atom(summand, [&](const Atom& atom) {
@@ -113,6 +114,11 @@ class Tidier {
         candidates.push_back(le(atom.operands()[0], atom.operands()[1]));
       }
     });
+    const auto reads = [&](const Factor& factor) { return uses_loops(factor.atom, summand.loops); };
+    for (const Condition& part : conjuncts(summand.guard)) {
+      if (!part.parts().empty() && counting_ && std::ranges::none_of(summand.factors, reads))
+        candidates.push_back(part.parts().front());
+    }
     for (const Condition& candidate : candidates) {
       const Symbols symbols = symbols_of(candidate);
       if (std::ranges::none_of(summand.loops, [&](const Loop& loop) { return symbols.contains(loop.name()); }))

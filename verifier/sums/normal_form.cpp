@@ -237,6 +237,8 @@ class Opener {
     return lifting_choices(divisor, [&](const Scalar& plain) -> Sum {
       Sum sum = open(plain);
       if (sum.empty()) return {};  // The division is undefined.
+      if (const std::optional<Summand> count = sum.size() > 1 ? as_weight(sum) : std::nullopt) sum = {*count};
+      if (sum[0].coefficient == 0) return {};
       Summand result{1 / sum[0].coefficient};
       for (const Factor& factor : std::vector(sum[0].factors)) {
         const auto shared = [&](const Summand& summand) {
@@ -289,8 +291,13 @@ class Opener {
   Sum of_function(const Scalar& term) {
     if (term->kind == Kind::reduce && is_extremum(*term)) {
       const Sum values = members(term, term->function);
-      if (values.size() == 1 && values[0].loops.empty() && values[0].guard.is_true())
-        return open(values[0].factors[0].atom);
+      // Law extremum-of-set. An empty maximum is undefined, but an empty `any` is not.
+      const auto is_first = [&](const Summand& value) {
+        return value.loops.empty() && alike(value.factors[0].atom, values[0].factors[0].atom);
+      };
+      const bool has_one = term->type != DType::boolean ||
+                           std::ranges::any_of(values, [](const Summand& value) { return value.guard.is_true(); });
+      if (!values.empty() && has_one && std::ranges::all_of(values, is_first)) return open(values[0].factors[0].atom);
     }
     if (term->kind == Kind::reduce && term->function == Function::add) return open(term);
     if (term->kind != Kind::apply)
@@ -383,6 +390,16 @@ Sum times(const Sum& a, const Sum& b) {
     }
   }
   return result;
+}
+
+std::optional<Summand> as_weight(const Sum& sum) {
+  std::optional<Summand> total = Summand{.numerator = 0};
+  for (const Summand& summand : sum) {
+    if (!summand.loops.empty() || !summand.factors.empty() || !total) return std::nullopt;
+    total = add_weight(*total, {summand.coefficient, select(summand.guard, summand.numerator, 0),
+                                select(summand.guard, summand.denominator, 1)});
+  }
+  return total;
 }
 
 std::optional<Rational> constant_value(const Scalar& term) {

@@ -12,6 +12,9 @@ Sum normal_form(Scope& scope, const Scalar& term);
 /// Every summand of `a` times every summand of `b`. They must not share a loop variable.
 Sum times(const Sum& a, const Sum& b);
 
+/// A sum with no loops and no factors, as one summand without a guard.
+std::optional<Summand> as_weight(const Sum& sum);
+
 /// The value of a term made only of constants, where it is exact.
 std::optional<Rational> constant_value(const Scalar& term);
 

@@ -45,17 +45,21 @@ void parse_body(Parser& parser, Block& block) {
     } else if (!accept_word(parser, "require")) {
       break;
     }
-    statement.value = parser.expressions();
+    statement.value = parser.expressions(statement.text);
     parser.expect(Token::Kind::newline, "the end of the line");
     block.statements.push_back(std::move(statement));
   }
+  const auto add_result = [&] {
+    Statement& result = block.results.emplace_back();
+    result.value = parser.expressions(result.text);
+  };
   if (block.kind != Block::Kind::rule && !accept_word(parser, "return")) parser.fail("a statement or 'return'");
-  block.results.push_back(parser.expressions());
+  add_result();
   if (block.kind == Block::Kind::rule) {
     parser.skip_newlines();
     parser.expect("=>");
     parser.skip_newlines();
-    block.results.push_back(parser.expressions());
+    add_result();
   }
   parser.skip_newlines();
 }

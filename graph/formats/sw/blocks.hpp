@@ -17,6 +17,7 @@ struct Declaration {
 struct Statement {
   std::vector<std::string> targets;
   Syntax value;
+  std::string text;  ///< Of the value
 };
 
 struct Block {
@@ -28,7 +29,7 @@ struct Block {
   std::vector<Declaration> parameters;
   std::vector<Statement> statements;
   /// The two sides of a rule, or what is returned.
-  std::vector<Syntax> results;
+  std::vector<Statement> results;
 };
 
 /// Throws PlacedError.

@@ -1,7 +1,7 @@
 // From the blocks of a file to graphs: parameters become inputs and symbols.
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <stridewise/graph/formats/sw.hpp>
 #include <stridewise/graph/formats/sw/reader.hpp>
 
@@ -140,7 +140,7 @@ RuleInstance build(std::span<const Block> blocks, const Block& block, const std:
   graph.check_requirements();
   instance.rule.shared_nodes = graph.size();
   instance.rule.shared_requirements = graph.requirements.size();
-  graph.outputs = reader.outputs(block.results[side]);
+  graph.outputs = reader.outputs(block.results[side].value);
   if (side == 0) graph.check_requirements();
   instance.uniform = reader.builder.uniform;
   instance.rule.before = std::move(graph);
@@ -159,6 +159,45 @@ Place RuleText::place() const { return file_->blocks[position_].place; }
 
 std::vector<std::string> RuleText::groups() const {
   return in_file(file_->name, [&] { return groups_of(file_->blocks[position_]); });
+}
+
+std::vector<std::string> RuleText::requirements() const {
+  std::vector<std::string> texts;
+  for (const sw::Statement& statement : file_->blocks[position_].statements) {
+    if (statement.targets.empty()) texts.push_back(statement.text);
+  }
+  return texts;
+}
+
+std::string RuleText::as_python() const {
+  const auto assignments = [](const Block& block, std::string_view indent) {
+    std::string text;
+    for (const sw::Statement& statement : block.statements) {
+      if (!statement.targets.empty())
+        text += fmt::format("{}{} = {}\n", indent, fmt::join(statement.targets, ", "), statement.text);
+    }
+    return text;
+  };
+  std::string text;
+  for (const Block& block : file_->blocks) {
+    if (block.kind != Block::Kind::definition) continue;
+    std::vector<std::string> parameters(block.parameters.size());
+    std::ranges::transform(block.parameters, parameters.begin(), &Declaration::name);
+    text += fmt::format("def {}({}):\n{}    return {}\n", block.name, fmt::join(parameters, ", "),
+                        assignments(block, "    "), block.results[0].text);
+  }
+  const Block& rule = file_->blocks[position_];
+  return fmt::format("{}{}before = {}\nafter = {}\n", text, assignments(rule, ""), rule.results[0].text,
+                     rule.results[1].text);
+}
+
+bool RuleText::has_left_side(const Ranks& ranks) const {
+  try {
+    build(file_->blocks, file_->blocks[position_], file_->name, ranks, 0);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 RuleInstance RuleText::instantiate(const Ranks& ranks) const {

@@ -296,7 +296,7 @@ Value Reader::expand(const Block& definition, const Values& arguments) {
   for (auto argument = arguments.begin(); const Declaration& parameter : definition.parameters)
     names[parameter.name] = *argument++;
   for (const Statement& statement : definition.statements) run(statement);
-  Value result = read(definition.results[0]);
+  Value result = read(definition.results[0].value);
   names = std::move(outer);
   return result;
 }

@@ -1,0 +1,65 @@
+#include "verdict.hpp"
+
+#include <fmt/format.h>
+
+namespace stridewise::cli {
+namespace {
+
+std::string text_of(const Json& value) {
+  return value.is_string() ? value.get<std::string>() : value.is_null() ? "undefined" : value.dump();
+}
+
+std::string listed(const Json& items, const char* separator = ", ") {
+  std::vector<std::string> texts;
+  for (const auto& [key, value] : items.items())
+    texts.push_back(items.is_object() ? key + "=" + text_of(value) : text_of(value));
+  return fmt::format("{}", fmt::join(texts, separator));
+}
+
+std::string ranks_of(const Json& report) {
+  if (!report.contains("ranks")) return "";
+  if (report["ranks"].is_string()) return ", at any rank";
+  std::vector<std::string> instances;
+  for (const Json& ranks : report["ranks"]) instances.push_back(listed(ranks, " "));
+  return fmt::format(", at rank{} {}", instances.size() > 1 ? "s" : "", fmt::join(instances, "; "));
+}
+
+void print_counterexample(const Json& report) {
+  const Json& example = report["counterexample"];
+  if (!example["sizes"].empty()) fmt::print("  sizes: {}\n", listed(example["sizes"]));
+  if (example.contains("index")) {
+    fmt::print("  at [{}]: {} before, {} after\n", listed(example["index"]), text_of(example["before"]),
+               text_of(example["after"]));
+  }
+  if (report.contains("first_difference")) {
+    fmt::print("  first difference: {} before, {} after\n", text_of(report["first_difference"]["before"]),
+               text_of(report["first_difference"]["after"]));
+  }
+}
+
+}  // namespace
+
+std::vector<Option> with_proof_options(std::vector<Option> options) {
+  using enum Option::Kind;
+  options.insert(options.end(),
+                 {{"--assume", texts, "Narrow the sizes, as in 'D % 8 == 0'"},
+                  {"--allow-empty", flag, "Let sizes be 0"},
+                  {"--require", text, "bits or reals: a weaker proof counts as unknown"},
+                  {"--timeout", number, "Seconds for each proof (default 10)"},
+                  {"--save-inputs", text, "Write a counterexample's inputs into this folder as .npy files"},
+                  {"--emit-smt", text, "Write a proof's obligations into this folder as SMT-LIB"}});
+  return options;
+}
+
+void print_verdict(const Json& report) {
+  const std::string verdict = report["verdict"];
+  if (verdict == "proved") {
+    fmt::print("proved {}{}\n", report["exactness"] == "bits" ? "to the bit" : "in exact arithmetic", ranks_of(report));
+    if (!report["assumptions"].empty()) fmt::print("  assuming: {}\n", listed(report["assumptions"], "; "));
+  } else {
+    fmt::print("{}{}: {}\n", verdict, ranks_of(report), text_of(report[verdict == "error" ? "error" : "reason"]));
+  }
+  if (report.contains("counterexample")) print_counterexample(report);
+}
+
+}  // namespace stridewise::cli

@@ -1,0 +1,217 @@
+#include <algorithm>
+#include <bitset>
+
+#include <stridewise/verifier/proof.hpp>
+#include <stridewise/verifier/rules/condition.hpp>
+#include <stridewise/verifier/rules/necessity.hpp>
+#include <stridewise/verifier/search.hpp>
+
+namespace stridewise {
+namespace {
+
+constexpr std::size_t max_samples = 512;
+constexpr std::size_t max_constants = 6;
+constexpr int max_rounds = 40;
+constexpr int kinds_to_label = 2;
+
+using Set = std::bitset<max_samples>;
+
+struct Clause {
+  Condition condition;
+  Set holds;
+  std::size_t cost;
+};
+
+class Learner {
+ public:
+  Learner(Solver& solver, const Problem& problem) : solver_(solver), problem_(problem), search_(solver, problem) {}
+
+  void learn(const Bindings& failure) {
+    gather_samples(failure);
+    gather_comparisons();
+    for (int round = 0; round < max_rounds; ++round) {
+      if (const std::optional<Condition> clause = best_clause()) {
+        try_clause(*clause);
+        continue;
+      }
+      drop_redundant_clauses();
+      std::vector<Bindings> failures;
+      for (std::size_t sample = 0; sample < samples_.size(); ++sample) {
+        if (!good_[sample]) failures.push_back(samples_[sample]);
+      }
+      if ((good_ & ~where(any(proved))).any()) return;
+      const Necessity necessity = prove_necessary(solver_, problem_, any(proved), failures);
+      exact = necessity.proved;
+      if (exact || !necessity.open || label(*necessity.open, input_kinds) != true) return;
+    }
+  }
+
+  std::vector<Condition> proved;
+  bool exact = false;
+
+ private:
+  /// Whether the rule holds there, if that is news.
+  std::optional<bool> label(Bindings sizes, int kinds) {
+    solver_.check_deadline();
+    std::erase_if(sizes,
+                  [&, symbols = problem_.symbols()](const auto& entry) { return !symbols.contains(entry.first); });
+    const auto known = static_cast<std::size_t>(std::ranges::find(samples_, sizes) - samples_.begin());
+    if (known == max_samples || (known < samples_.size() && kinds == kinds_to_label)) return std::nullopt;
+    const Replay result = replay(problem_, sizes, kinds);
+    if (!result.compared || (known < samples_.size() && good_[known] == !result.difference)) return std::nullopt;
+    if (known == samples_.size()) samples_.push_back(std::move(sizes));
+    good_[known] = !result.difference;
+    return !result.difference;
+  }
+
+  void gather_samples(const Bindings& failure) {
+    label(failure, input_kinds);
+    constants_ = search_.constants();
+    if (constants_.size() > max_constants) constants_.erase(constants_.begin(), constants_.end() - max_constants);
+    for (const auto& [name, value] : failure) {
+      std::set<Int> values{-2, -1, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, value - 1, value + 1};
+      for (const Int constant : constants_)
+        values.insert({constant - 1, constant, constant + 1, 2 * constant, 2 * constant + 1, 3 * constant});
+      for (const Int other : values) {
+        Bindings sizes = failure;
+        sizes[name] = other;
+        // Large values are tried only for a symbol that the failure needs large.
+        if (other <= 4 * std::max<Int>(std::abs(value), 16)) label(sizes, kinds_to_label);
+      }
+    }
+    for (const auto& [count, typical] : {std::pair(48U, 2), std::pair(48U, 3), std::pair(16U, 6)}) {
+      for (const Bindings& sizes : search_.draw(count, typical)) label(sizes, kinds_to_label);
+    }
+  }
+
+  void gather_comparisons() {
+    const auto add = [&](const Condition& condition, std::size_t cost) {
+      if (!condition.is_true() && !condition.is_false()) comparisons_.push_back({condition, {}, cost});
+    };
+    std::set<Int> limits(constants_.begin(), constants_.end());
+    limits.insert({2, 3});
+    const Symbols symbols = problem_.symbols();
+    for (const std::string& name : symbols) {
+      const Size s = Size::symbol(name);
+      for (const Int value : {0, 1}) add(eq(s, value), 2);
+      if (problem_.before.integers.contains(name)) {
+        for (const Condition& sign : {ge(s, 0), le(s, 0), gt(s, 0), lt(s, 0), eq(s, -1)}) add(sign, 3);
+      }
+      for (const Int limit : limits) {
+        add(le(s, limit), 3);
+        add(ge(s, limit), 3);
+        add(eq(s, limit), 4);
+        for (Int rest = 0; rest < (limit <= 8 ? limit : 2); ++rest)
+          add(eq(floor_mod(s, limit), rest), rest == 0 ? 4 : 6);
+      }
+      for (const std::string& other_name : symbols) {
+        const Size t = Size::symbol(other_name);
+        if (name == other_name) continue;
+        add(le(s, t), 5);
+        add(lt(s, t), 6);
+        if (solver_.proves(problem_.given(), ne(t, 0), Effort::quick)) add(eq(floor_mod(s, t), 0), 6);
+        if (name < other_name) add(eq(s, t), 3);
+        if (name < other_name) add(eq(s + t, 0), 7);
+      }
+    }
+    Scope scope(solver_, problem_.given(), 0);
+    const Condition shapes = scope.simplify(shape_condition(problem_));
+    for (const Condition& part : conjuncts(shapes)) add(part, 5 + part.nodes());
+    add(shapes, 5 + shapes.nodes());
+  }
+
+  [[nodiscard]] Set where(const Condition& condition) const {
+    Set holds;
+    for (std::size_t sample = 0; sample < samples_.size(); ++sample)
+      holds[sample] = evaluate(condition, samples_[sample]);
+    return holds;
+  }
+
+  /// The conjunction of at most three comparisons that takes in the most new successes, and no failure.
+  std::optional<Condition> best_clause() {
+    const Set wanted = good_ & ~where(any(proved));
+    std::vector<const Clause*> useful;
+    for (Clause& comparison : comparisons_) {
+      comparison.holds = where(comparison.condition);
+      if ((comparison.holds & wanted).any() && comparison.holds.count() < samples_.size())
+        useful.push_back(&comparison);
+    }
+    std::optional<Clause> best;
+    std::vector<const Clause*> chosen;
+    const std::function<void(std::size_t, const Set&, std::size_t)> extend = [&](std::size_t first, const Set& holds,
+                                                                                 std::size_t cost) {
+      const auto rank = [&](const Set& set, std::size_t price) {
+        return std::tuple((set & wanted).count(), ~price, set.count());
+      };
+      if ((holds & wanted).none() || (best && rank(holds, cost) <= rank(best->holds, best->cost))) return;
+      if (!chosen.empty() && (holds & ~good_).none()) {
+        Condition clause;
+        for (const Clause* part : chosen) clause = clause && part->condition;
+        if (!rejected_.contains(clause)) {
+          best = {clause, holds, cost};
+          return;
+        }
+      }
+      for (std::size_t next = first; next < useful.size() && chosen.size() < 3; ++next) {
+        chosen.push_back(useful[next]);
+        extend(next + 1, holds & useful[next]->holds, cost + useful[next]->cost);
+        chosen.pop_back();
+      }
+    };
+    extend(0, where(true), 0);
+    return best ? std::optional(best->condition) : std::nullopt;
+  }
+
+  void try_clause(const Condition& clause) {
+    rejected_.insert(clause);
+    Proof proof(solver_, problem_);
+    if (proof.attempt(Effort::quick, clause)) return proved.push_back(clause);
+    Problem narrowed = problem_;
+    narrowed.assumed = narrowed.assumed && clause;
+    Search search(solver_, narrowed);
+    std::optional<Counterexample> found = search.among_small_sizes();
+    if (!found) found = search.among(proof.doubts);
+    if (found) {
+      label(found->sizes, input_kinds);
+    } else if (proof.attempt(Effort::thorough, clause)) {
+      proved.push_back(clause);
+    }
+  }
+
+  void drop_redundant_clauses() {
+    for (std::size_t position = proved.size(); position-- > 0;) {
+      std::vector<Condition> others = proved;
+      others.erase(others.begin() + static_cast<std::ptrdiff_t>(position));
+      if (solver_.proves(problem_.given() && proved[position], any(others), Effort::quick)) proved = std::move(others);
+    }
+  }
+
+  Solver& solver_;
+  const Problem& problem_;
+  Search search_;
+  std::vector<Bindings> samples_;
+  Set good_;
+  std::vector<Int> constants_;
+  std::vector<Clause> comparisons_;
+  std::set<Condition> rejected_;
+};
+
+}  // namespace
+
+std::optional<Precondition> infer_condition(Solver& solver, const Problem& problem, const Bindings& failure) {
+  Learner learner(solver, problem);
+  const auto result = [&] {
+    const bool informative = learner.exact || !learner.proved.empty();
+    return informative ? std::optional(Precondition{any(learner.proved), learner.exact}) : std::nullopt;
+  };
+  try {
+    learner.learn(failure);
+  } catch (const Undecided&) {
+    return result();
+  } catch (const Overflow&) {
+    return result();
+  }
+  return result();
+}
+
+}  // namespace stridewise
