@@ -12,15 +12,31 @@ namespace {
 constexpr Int most_constant_differences = Int{1} << 16;
 constexpr Int most_symbolic_differences = 128;
 
-/// Drops the axes whose one step passes all that the others reach. They are in no collision. Law nested-axis.
-Layout<Size> without_nested_axes(Layout<Size> layout, const Facts& facts) {
-  for (std::size_t axis = 0; axis < layout.rank(); ++axis) {
-    const Layout<Size> others = detail::without_axis(layout, axis);
-    const AddressSpan<Size> span = address_span(others);
-    const Condition passes = gt(magnitude(layout.strides[axis]), span.highest - span.lowest);
-    if (facts.proves(le(layout.shape[axis], 1) || passes)) return without_nested_axes(others, facts);
+/// Whether the axis can be in no collision: one step passes all that the others reach, or all its steps stay below a
+/// common divisor of the other strides. Law nested-axis.
+bool is_nested(const Layout<Size>& layout, std::size_t axis, const Facts& facts) {
+  const Layout<Size> others = detail::without_axis(layout, axis);
+  const AddressSpan<Size> span = address_span(others);
+  const Size step = magnitude(layout.strides[axis]);
+  const Size divisor = magnitude(Size(common_factor(others.strides)));
+  const Condition below = gt(step, 0) && lt((layout.shape[axis] - 1) * step, divisor);
+  return facts.proves(le(layout.shape[axis], 1) || gt(step, span.highest - span.lowest) || below);
+}
+
+/// A layout of fewer axes that overlaps exactly where this one does, if there is one.
+std::optional<Layout<Size>> with_fewer_axes(Layout<Size> layout, const Facts& facts) {
+  for (std::size_t inner = 0; inner < layout.rank(); ++inner) {
+    const Size continued = layout.strides[inner] * layout.shape[inner];
+    for (std::size_t outer = 0; outer < layout.rank(); ++outer) {
+      if (outer == inner || (layout.strides[outer] != continued && layout.strides[outer] != -continued)) continue;
+      layout.shape[inner] *= layout.shape[outer];
+      return detail::without_axis(layout, outer);
+    }
   }
-  return layout;
+  for (std::size_t axis = 0; axis < layout.rank(); ++axis) {
+    if (is_nested(layout, axis, facts)) return detail::without_axis(layout, axis);
+  }
+  return std::nullopt;
 }
 
 /// Collisions of two axes of which one stride is a multiple of the other. Where every pair is such, there are no
@@ -78,7 +94,7 @@ class DifferenceSearch {
     }
     std::vector<Condition> parts;
     std::vector<Shape<Int>> least;
-    for (Int position = 0; position < count / 2; ++position) {  // The other half are their negations.
+    for (auto position = static_cast<Int>(count / 2 + 1); position < count; ++position) {  // The others are negations.
       Shape<Int> steps = index_at(box, position);
       Size moved;
       for (std::size_t axis = 0; axis < steps.size(); ++axis) {
@@ -163,8 +179,8 @@ Judgement ask_overlap(const Layout<Size>& layout, const Facts& facts) {
     if (simple.strides[axis] != 0 && simple.shape[axis] != 1) moving.append(simple.shape[axis], simple.strides[axis]);
   }
   PairCollisions pairs = pair_collisions(moving, known);
-  if (!pairs.exact) {
-    moving = without_nested_axes(moving, known);
+  for (std::optional<Layout<Size>> fewer; !pairs.exact && (fewer = with_fewer_axes(moving, known));) {
+    moving = *fewer;
     pairs = pair_collisions(moving, known);
   }
   if (pairs.exact) return judge(filled && (repeats || pairs.found), facts);

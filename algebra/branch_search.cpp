@@ -112,6 +112,8 @@ SizeSearch Facts::find_sizes(const Condition& condition, int branches) const {
     return BranchSearch(condition, branches).run(*this, assumed_ && condition, 0);
   } catch (const Overflow&) {
     return {};
+  } catch (const Undecided&) {
+    return {};
   }
 }
 

@@ -12,6 +12,7 @@ using Kind = Condition::Kind;
 constexpr char hidden_mark = '#';
 /// Bounds can push each other up for ever, as in `2*A > 3*B` and `3*B > 2*A`.
 constexpr int steps_for_a_fact = 64;
+constexpr std::size_t largest_definition = 40;
 
 /// A symbol that `size` has once, alone in its monomial, with the coefficient 1 or, if `either_sign`, -1.
 const Monomial* pivot_of(const Size& size, bool either_sign) {
@@ -209,7 +210,10 @@ bool Facts::record_divisibility(const Size& zero) {
 /// Defines a symbol by `size == 0` or, with `slack`, by `size >= 0`.
 bool Facts::solve(const Size& size, bool slack) {
   const Monomial* pivot = pivot_of(size, !slack);
-  if (pivot == nullptr) return false;
+  // One slack for each of the user's symbols is enough, and slacks of slacks need not end.
+  if (pivot == nullptr || size.nodes() > largest_definition || (slack && hidden_number(pivot->factors.front()) >= 0)) {
+    return false;
+  }
   for (const Known& known : known_) {  // No definition may lead back to its own symbol.
     if (known.definition && mentions(size, known.symbol.name())) return false;
   }

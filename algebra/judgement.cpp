@@ -71,6 +71,27 @@ class Trimmer {
   int searches_ = trimming_searches;
 };
 
+/// A condition on quotients often says no more than that a size is 1. Stating those cases lets the rest fall away.
+Condition with_least_cases(const Condition& condition, const Facts& facts) {
+  bool divides = false;
+  for_each_atom(condition, [&](const Atom& atom) {
+    const bool division = atom.kind() == Atom::Kind::quotient || atom.kind() == Atom::Kind::remainder;
+    divides = divides || (division && !atom.operands()[1].constant());
+  });
+  if (!divides) return condition;
+  const RewriteBudget budget;
+  std::vector<Condition> cases;
+  for (const std::string& name : symbols_of(condition)) {
+    const SizeRange range = facts.range(Size::symbol(name));
+    const Condition least = eq(Size::symbol(name), range.lowest);
+    if (range.has_lowest() && facts.proves(!least || condition)) cases.push_back(least);
+  }
+  if (cases.empty()) return condition;
+  const Condition simple = any(std::move(cases));
+  if (facts.rules_out(condition && !simple)) return simple;
+  return std::ranges::min({condition, facts.simplify(simple || condition)}, {}, &Condition::nodes);
+}
+
 std::optional<Bindings> any_sizes(const Facts& facts) {
   SizeSearch found = facts.find_sizes(true);
   if (found.impossible) throw Error("the assumptions contradict each other");
@@ -88,7 +109,7 @@ Judgement constant_judgement(bool holds, const Facts& facts) {
 }  // namespace
 
 Judgement judge(const Condition& condition, const Facts& facts) {
-  Judgement result{Holds::unknown, facts.simplify(condition)};
+  Judgement result{Holds::unknown, with_least_cases(facts.simplify(condition), facts)};
   if (result.condition.is_true() || result.condition.is_false()) {
     return constant_judgement(result.condition.is_true(), facts);
   }
@@ -114,8 +135,8 @@ Judgement judge(const Condition& condition, const Facts& facts) {
 
 Judgement judge(const Condition& sufficient, OpenCases open, const Facts& facts) {
   Judgement result = judge(sufficient, facts);
-  open.region = facts.simplify(open.region && !result.condition);
-  if (facts.find_sizes(open.region).impossible) return result;
+  open.region = facts.simplify(open.region);
+  if (facts.find_sizes(open.region && !result.condition).impossible) return result;
   result.verdict = Holds::unknown;
   result.fails_at = facts.find_sizes(!result.condition && !open.region).sizes;
   result.open = std::move(open);

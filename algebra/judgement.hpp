@@ -19,7 +19,7 @@ struct OpenCases {
 
 struct Judgement {
   Holds verdict = Holds::unknown;
-  /// Necessary and sufficient under the facts. Within `open->region` it is false, and the truth is not known.
+  /// Necessary and sufficient under the facts. Within `open->region` it is only sufficient.
   Condition condition;
   std::optional<Bindings> holds_at;  ///< Given with `when`.
   std::optional<Bindings> fails_at;  ///< Given with `when` and `never`.

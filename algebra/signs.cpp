@@ -1,6 +1,6 @@
 // What the facts say about the values of a size.
 #include <stridewise/algebra/bounds.hpp>
-#include <stridewise/algebra/facts.hpp>
+#include <stridewise/algebra/simplifier.hpp>
 
 namespace stridewise {
 namespace {
@@ -33,8 +33,7 @@ SizeRange Facts::range(const Size& size) const { return range_of(size) & range_o
 SizeRange Facts::range_of(const Atom& atom) const {
   if (atom.kind() == Atom::Kind::symbol) {
     const Known* known = find(atom);
-    if (known == nullptr) return {};
-    return known->definition ? known->range & range_of(*known->definition) : known->range;
+    return known == nullptr ? SizeRange{} : known->range;
   }
   SizeRange values;
   if (atom.kind() != Atom::Kind::lookup) {
@@ -94,6 +93,7 @@ bool Facts::shows_nonnegative(const Size& size) const {
 }
 
 bool Facts::shows_nonnegative(const Size& size, int& steps) const {
+  if (!RewriteBudget::take_step(size)) return false;
   const SizeRange values = range_of(size);
   if (values.lowest >= 0) return true;
   if (values.highest < 0 || --steps < 0) return false;

@@ -9,7 +9,7 @@
 namespace stridewise {
 
 /// Limits the time and the stack of one request. The outermost scope on a thread opens a budget that the scopes within
-/// share. Past it, comparisons stay as they are, which is always right.
+/// share. Past it, expressions stay as they are, which is always right.
 class RewriteBudget {
  public:
   RewriteBudget() {
@@ -19,11 +19,15 @@ class RewriteBudget {
   RewriteBudget(const RewriteBudget&) = delete;
   RewriteBudget& operator=(const RewriteBudget&) = delete;
 
-  static bool take_step() { return depth_ < most_depth && --steps_ >= 0; }
+  /// A step costs as much as its expression has nodes.
+  static bool take_step(const auto& expression) {
+    steps_ -= static_cast<Int>(expression.nodes());
+    return depth_ < most_depth && steps_ >= 0;
+  }
   static bool is_spent() { return steps_ < 0; }
 
  private:
-  static constexpr Int most_steps = 100'000;
+  static constexpr Int most_steps = 300'000;
   static constexpr int most_depth = 300;
   static inline thread_local Int steps_ = 0;
   static inline thread_local int depth_ = 0;

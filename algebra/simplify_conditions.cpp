@@ -88,7 +88,7 @@ Condition Simplifier::junction(const Condition& condition) const {
 
 Condition Simplifier::comparison(const Condition& comparison) const {
   const RewriteBudget level;
-  if (!RewriteBudget::take_step()) return comparison;
+  if (!RewriteBudget::take_step(comparison)) return comparison;
   if (!shows_all()) {
     const Condition reduced = facts_.reduce(comparison);
     if (may_show(reduced)) return reduced;

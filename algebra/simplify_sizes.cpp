@@ -83,7 +83,7 @@ Size Simplifier::size(const Size& size) const {
 }
 
 std::optional<Size> Simplifier::atom(const Atom& atom) const {
-  if (!may_change(atom)) return std::nullopt;
+  if (!may_change(atom) || !RewriteBudget::take_step(atom)) return std::nullopt;
   if (atom.kind() == Atom::Kind::symbol) {
     const Facts::Known& known = *facts_.find(atom);
     if (!known.definition) return known.range.lowest;
@@ -147,7 +147,7 @@ std::optional<Size> Simplifier::known_remainder(const Size& dividend, const Size
 std::pair<Size, Size> Simplifier::division(const Size& dividend, const Size& divisor) const {
   if (dividend.constant() && divisor.constant()) return {floor_div(dividend, divisor), floor_mod(dividend, divisor)};
   if (!nonnegative(divisor - 1)) {
-    if (nonnegative(-divisor - 1)) {
+    if (facts_.range_of(divisor).highest < 0) {
       const auto [quotient, remainder] = division(-dividend, -divisor);
       return {quotient, -remainder};
     }

@@ -11,7 +11,8 @@ inline constexpr std::chrono::milliseconds layout_time_limit{2000};
 
 /// Decides an `unknown` judgement where Z3 can, and otherwise narrows its open cases. Any other verdict stays as it is
 /// and costs nothing. Throws Error if the facts contradict each other.
-void settle(Judgement& judgement, const Facts& facts, Solver& solver = thread_solver());
+void settle(Judgement& judgement, const Facts& facts, Solver& solver = thread_solver(),
+            std::chrono::milliseconds limit = layout_time_limit);
 
 /// `settled(ask_overlap(layout, facts), facts)`
 template <std::derived_from<Judgement> AnyJudgement>

@@ -17,7 +17,7 @@
   void suite##_##name()
 
 #define LAYOUT_PROPERTY(law) NAMED_PROPERTY(LayoutLaw, law, 10)
-#define SYMBOLIC_PROPERTY(name) NAMED_PROPERTY(SymbolicLayout, name, 2)
+#define SYMBOLIC_PROPERTY(name) NAMED_PROPERTY(SymbolicLayout, name, 1)
 
 namespace stridewise {
 
