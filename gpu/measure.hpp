@@ -1,0 +1,41 @@
+// Checking and timing plans on a device.
+#pragma once
+
+#include <stridewise/gpu/executable.hpp>
+#include <stridewise/lowering/planner/planner.hpp>
+#include <stridewise/lowering/run/trial.hpp>
+
+namespace stridewise::gpu {
+
+/// A trial's operands on a device, with their guard zones.
+class DeviceTrial {
+ public:
+  DeviceTrial(Device& device, lowering::Trial& trial);
+
+  /// Poisons the result, runs the plan, and brings the result back into the trial.
+  void run(const Executable& executable);
+
+  /// The time of one run. Runs rotate among copies of the operands, so that none is found in the cache.
+  double seconds(const Executable& executable);
+
+ private:
+  using Buffers = lowering::PerOperand<std::shared_ptr<char>>;
+
+  [[nodiscard]] lowering::Memory memory(const Buffers& buffers) const;
+
+  Device& device_;
+  lowering::Trial& trial_;
+  std::vector<Buffers> copies_;
+};
+
+/// A plan and the choice of its kernels' tiles.
+using Variant = std::pair<lowering::ProvedPlan, std::size_t>;
+
+/// The model's best few plans, and a few tilings of the one that is our kernel alone. The model's choice is first.
+std::vector<Variant> variants(const lowering::Contraction& contraction, const lowering::Target& target,
+                              lowering::Preferences preferences);
+
+/// The fastest of them on this device.
+Executable tune(Device& device, DeviceTrial& operands, const std::vector<Variant>& variants);
+
+}  // namespace stridewise::gpu
