@@ -10,11 +10,6 @@ namespace {
 
 using namespace lowering;
 
-TypedNest typed_nest(const ProvedPlan& proved, const Step& step) {
-  const Nest nest = meaning(step);
-  return {nest, proved.type_of(nest.starts[left]), proved.type_of(nest.starts[result]), proved.contraction().alignment};
-}
-
 /// The one kernel of ours that a step launches, if any.
 std::optional<Kernel> kernel_of(const ProvedPlan& proved, const Step& step, std::size_t tiling) {
   TypedNest typed = typed_nest(proved, step);
@@ -72,6 +67,11 @@ Launch library_calls(Device& device, const ProvedPlan& proved, const Gemm& gemm,
 
 }  // namespace
 
+TypedNest typed_nest(const ProvedPlan& proved, const Step& step) {
+  const Nest nest = meaning(step);
+  return {nest, proved.type_of(nest.starts[left]), proved.type_of(nest.starts[result]), proved.contraction().alignment};
+}
+
 Executable::Executable(Device& device, ProvedPlan proved, std::size_t tiling) : proved_(std::move(proved)) {
   const std::string& target = proved_.target().name;
   if (target != "cublas" && target != "cublaslt")
@@ -122,18 +122,22 @@ std::vector<std::string> Executable::describe() const {
   return words;
 }
 
-void compile_ahead(Device& device, std::span<const std::pair<ProvedPlan, std::size_t>> plans) {
-  std::atomic<std::size_t> next = 0;
-  const auto work = [&] {
-    for (std::size_t number = next++; number < plans.size(); number = next++) {
-      const auto& [proved, tiling] = plans[number];
-      for (const Step& step : proved.plan().steps) {
-        if (const std::optional<Kernel> kernel = kernel_of(proved, step, tiling)) compile(device, *kernel);
-      }
+void compile_ahead(Device& device, std::span<const Variant> variants) {
+  in_parallel(variants.size(), [&](std::size_t number) {
+    const auto& [proved, tiling] = variants[number];
+    for (const Step& step : proved.plan().steps) {
+      if (const std::optional<Kernel> kernel = kernel_of(proved, step, tiling)) compile(device, *kernel);
     }
+  });
+}
+
+void in_parallel(std::size_t count, const std::function<void(std::size_t)>& work) {
+  std::atomic<std::size_t> next = 0;
+  const auto take_turns = [&] {
+    for (std::size_t number = next++; number < count; number = next++) work(number);
   };
   std::vector<std::future<void>> workers(std::max(1U, std::thread::hardware_concurrency()));
-  for (std::future<void>& worker : workers) worker = std::async(std::launch::async, work);
+  for (std::future<void>& worker : workers) worker = std::async(std::launch::async, take_turns);
   for (std::future<void>& worker : workers) worker.get();
 }
 

@@ -34,7 +34,15 @@ class Executable {
   std::vector<Stage> stages_;
 };
 
-/// Compiles the kernels of these plans and tilings on all cores, so that preparing them later finds them ready.
-void compile_ahead(Device& device, std::span<const std::pair<lowering::ProvedPlan, std::size_t>> plans);
+TypedNest typed_nest(const lowering::ProvedPlan& proved, const lowering::Step& step);
+
+/// A plan and the choice of its kernels' tiles.
+using Variant = std::pair<lowering::ProvedPlan, std::size_t>;
+
+/// Compiles their kernels on all cores, so that preparing them later finds those ready.
+void compile_ahead(Device& device, std::span<const Variant> variants);
+
+/// Calls `work` with each number below `count`, on all cores.
+void in_parallel(std::size_t count, const std::function<void(std::size_t)>& work);
 
 }  // namespace stridewise::gpu

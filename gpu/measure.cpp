@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <map>
 
 #include <stridewise/gpu/measure.hpp>
+#include <stridewise/lowering/describe.hpp>
 
 namespace stridewise::gpu {
 
@@ -58,20 +60,24 @@ double DeviceTrial::seconds(const Executable& executable) {
   return total / static_cast<double>(runs);
 }
 
-std::vector<Variant> variants(const Contraction& contraction, const Target& target, Preferences preferences) {
-  constexpr std::size_t most_plans = 6;
-  constexpr std::size_t tilings = 6;
-  constexpr double hopeless = 3;
+std::vector<Variant> variants(const Contraction& contraction, const Target& target, Preferences preferences,
+                              Breadth breadth) {
+  constexpr std::size_t copy_tilings = 4;
   const std::vector<Candidate> all = candidates(contraction, target, preferences);
   std::vector<Variant> chosen;
   std::size_t plans = 0;
+bool tiled = false;
+  std::map<std::string, int> alike;
   for (const Candidate& candidate : all) {
     if (preferences.no_copy && candidate.cost.copied_bytes > all[0].cost.copied_bytes) break;
-    if (candidate.cost.seconds > hopeless * all[0].cost.seconds) break;
-    const bool ours = candidate.plan.steps.size() == 1 && std::holds_alternative<Nest>(candidate.plan.steps[0]);
-    if (!ours && ++plans > most_plans) continue;
+    if (candidate.cost.seconds > breadth.slack * all[0].cost.seconds) break;
+    const bool ours = std::ranges::none_of(candidate.plan.steps, [](const Step& step) { return std::holds_alternative<Gemm>(step); });
+    if (!ours && (++alike[summary(candidate.plan)] > 2 || ++plans > breadth.plans)) continue;
     const ProvedPlan proved = prove(contraction, target, candidate.plan);
-    for (std::size_t tiling = 0; tiling < (ours ? tilings : 1); ++tiling) chosen.emplace_back(proved, tiling);
+    const bool copies = chosen.empty() && candidate.cost.copied_bytes > 0;
+    const bool close = ours && !std::exchange(tiled, true) && candidate.cost.seconds < 2 * all[0].cost.seconds;
+    const std::size_t tilings = close ? breadth.tilings : copies ? copy_tilings : 1;
+    for (std::size_t tiling = 0; tiling < tilings; ++tiling) chosen.emplace_back(proved, tiling);
   }
   return chosen;
 }

@@ -28,12 +28,16 @@ class DeviceTrial {
   std::vector<Buffers> copies_;
 };
 
-/// A plan and the choice of its kernels' tiles.
-using Variant = std::pair<lowering::ProvedPlan, std::size_t>;
+struct Breadth {
+  std::size_t plans = 6;
+  std::size_t tilings = 8;
+  /// Plans that the model takes for this many times slower than its best are left out.
+  double slack = 3;
+};
 
-/// The model's best few plans, and a few tilings of the one that is our kernel alone. The model's choice is first.
+/// The model's best few plans, its choice first. That plan's copies, and our contraction kernel, come in several tilings.
 std::vector<Variant> variants(const lowering::Contraction& contraction, const lowering::Target& target,
-                              lowering::Preferences preferences);
+                              lowering::Preferences preferences, Breadth breadth = {});
 
 /// The fastest of them on this device.
 Executable tune(Device& device, DeviceTrial& operands, const std::vector<Variant>& variants);

@@ -30,7 +30,6 @@ Target read_target(const json& file) {
       {"none", PointerArrays::none}, {"any", PointerArrays::any}, {"aligned_by_k", PointerArrays::aligned_by_k}};
   const json& limits = file.at("limits");
   Target target{.name = file.at("name"),
-                .call = file.at("call"),
                 .on_gpu = file.at("machine") == "gpu",
                 .own_kernel = file.at("own_kernel"),
                 .limits = {limits.at("m"), limits.at("n"), limits.at("k"), limits.at("batch"), limits.at("leading")},

@@ -29,7 +29,6 @@ struct Target {
   };
 
   std::string name;
-  std::string call;
   bool on_gpu;
   /// Whether our contraction kernel competes with the library. Otherwise it is the last resort.
   bool own_kernel;

@@ -73,19 +73,6 @@ class CudaDevice final : public Device {
   }
 
  private:
-  static std::shared_ptr<CUgraph_st> capture(cudaStream_t stream, const std::function<void(Stream)>& enqueue) {
-    check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
-    cudaGraph_t graph = nullptr;
-    try {
-      enqueue(stream);
-    } catch (...) {
-      if (cudaStreamEndCapture(stream, &graph) == cudaSuccess) cudaGraphDestroy(graph);
-      throw;
-    }
-    check(cudaStreamEndCapture(stream, &graph));
-    return {graph, cudaGraphDestroy};
-  }
-
   std::shared_ptr<CUlib_st> load(const std::string& source) {
     constexpr std::size_t most_remembered = 4096;
     std::unique_lock lock(mutex_);

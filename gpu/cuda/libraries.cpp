@@ -70,7 +70,7 @@ Libraries::Libraries()
 }
 
 Launch Libraries::prepare_classic(const LibraryCall& shape) const {
-  return [shape, handle = classic_, workspace = workspace_](const kernels::Arguments& arguments, Stream stream) {
+  const auto enqueue = [shape, handle = classic_, workspace = workspace_](const kernels::Arguments& arguments, Stream stream) {
     check(cublasSetStream(handle.get(), static_cast<cudaStream_t>(stream)));
     check(cublasSetWorkspace(handle.get(), workspace.get(), workspace_bytes));
     const auto& [a, b, c] = shape.matrices;
@@ -82,18 +82,28 @@ Launch Libraries::prepare_classic(const LibraryCall& shape) const {
       const auto array = [&](Operand operand) {
         return reinterpret_cast<void* const*>(arguments.table + static_cast<Int>(operand) * call.batch);
       };
-      return check(cublasGemmBatchedEx(handle.get(), operation(b), operation(a), narrow(call.n), narrow(call.m),
+      return cublasGemmBatchedEx(handle.get(), operation(b), operation(a), narrow(call.n), narrow(call.m),
                                        narrow(call.k), alpha, array(right), inputs, narrow(b.leading), array(left),
                                        inputs, narrow(a.leading), beta, array(result), data_type(shape.results),
                                        narrow(c.leading), narrow(call.batch), compute_type(shape.compute),
-                                       CUBLAS_GEMM_DEFAULT));
+                                       CUBLAS_GEMM_DEFAULT);
     }
-    check(cublasGemmStridedBatchedEx(
+    return cublasGemmStridedBatchedEx(
         handle.get(), operation(b), operation(a), narrow(call.n), narrow(call.m), narrow(call.k), alpha,
         arguments.operands[right], inputs, narrow(b.leading), b.batch_stride, arguments.operands[left], inputs,
         narrow(a.leading), a.batch_stride, beta, arguments.operands[result], data_type(shape.results),
-        narrow(c.leading), c.batch_stride, narrow(call.batch), compute_type(shape.compute), CUBLAS_GEMM_DEFAULT));
+        narrow(c.leading), c.batch_stride, narrow(call.batch), compute_type(shape.compute), CUBLAS_GEMM_DEFAULT);
   };
+
+  // cuBLAS says that it has no kernel only when it is called, so it is called once into a graph that never runs.
+  char* const somewhere = static_cast<char*>(workspace_.get());
+  kernels::Arguments rehearsed{{}, reinterpret_cast<char**>(somewhere)};
+  for (const Operand operand : all_operands) rehearsed.operands[operand] = somewhere + shape.alignments[operand];
+  cublasStatus_t status = CUBLAS_STATUS_SUCCESS;
+  capture(make(cudaStreamCreate, cudaStreamDestroy).get(), [&](Stream stream) { status = enqueue(rehearsed, stream); });
+  if (status == CUBLAS_STATUS_NOT_SUPPORTED) return {};
+  check(status);
+  return [enqueue](const kernels::Arguments& arguments, Stream stream) { check(enqueue(arguments, stream)); };
 }
 
 Launch Libraries::prepare_light(const LibraryCall& shape) const {

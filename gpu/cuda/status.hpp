@@ -1,6 +1,7 @@
 // Checked statuses, and owners of CUDA's handles.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -28,6 +29,20 @@ std::shared_ptr<Object> make(Status (*create)(Object**, Parameters...), Destroy 
   Object* handle = nullptr;
   check(create(&handle, arguments...));
   return {handle, destroy};
+}
+
+/// What `enqueue` launches, as a graph. None of it runs.
+inline std::shared_ptr<CUgraph_st> capture(cudaStream_t stream, const std::function<void(void*)>& enqueue) {
+  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
+  cudaGraph_t graph = nullptr;
+  try {
+    enqueue(stream);
+  } catch (...) {
+    if (cudaStreamEndCapture(stream, &graph) == cudaSuccess) cudaGraphDestroy(graph);
+    throw;
+  }
+  check(cudaStreamEndCapture(stream, &graph));
+  return {graph, cudaGraphDestroy};
 }
 
 }  // namespace stridewise::gpu

@@ -137,7 +137,8 @@ struct WarpSums {
     const bool spare_rows = rows.points < tiling.passes * rows.warps * rows.fragments * fragment_rows;
     const bool spare_columns = columns.points < columns.warps * columns.fragments * fragment_columns;
     STRIDEWISE_UNROLL
-    for (int element = 0; element < (tiling.paired ? 1 : 2); ++element) {
+    for (int element = 0; element < 2; ++element) {
+      if (tiling.paired && element == 1) continue;
       const unsigned offset = staging_offset(rows, row) + staging_offset(columns, column + element);
       const unsigned place = static_cast<unsigned>(tiling.staging_start) + offset * bytes;
       if ((!spare_rows || row < rows.points) && (!spare_columns || column + element < columns.points)) {

@@ -42,12 +42,13 @@ struct Hardware {
   }
 
   /// Writes zeros, and reads nothing, unless `real`.
-  static __forceinline__ void copy_async(unsigned place, const char* from, int bytes, bool real) {
+  static __forceinline__ void copy_async(unsigned place, const char* from, int bytes, bool real, bool reused) {
     const unsigned to = shared_address(place);
     const int taken = real ? bytes : 0;
     if (bytes == 4) asm volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(to), "l"(from), "r"(taken));
     if (bytes == 8) asm volatile("cp.async.ca.shared.global [%0], [%1], 8, %2;" ::"r"(to), "l"(from), "r"(taken));
-    if (bytes == 16) asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(taken));
+    if (bytes == 16 && reused) asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(taken));
+    if (bytes == 16 && !reused) asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(taken));
   }
   static __forceinline__ void commit() { asm volatile("cp.async.commit_group;" ::: "memory"); }
   /// Until at most `pending` of this thread's latest groups are still on their way.

@@ -97,7 +97,7 @@ struct Emulation {
     if (accessible(to, bytes)) std::memcpy(to, &value, bytes);
   }
 
-  static void copy_async(unsigned place, const char* from, int bytes, bool real) {
+  static void copy_async(unsigned place, const char* from, int bytes, bool real, bool /*reused*/) {
     self().groups.back().push_back({place, bytes, real ? load(from, bytes) : Vector{}});
     store(shared() + place, bytes, {{~0U, ~0U, ~0U, ~0U}});
   }

@@ -4,6 +4,7 @@
 
 #include <stridewise/gpu/tiling/ranking.hpp>
 #include <stridewise/gpu/tiling/tiling.hpp>
+#include <stridewise/lowering/planner/cost.hpp>
 
 namespace stridewise::gpu {
 namespace {
@@ -13,11 +14,30 @@ using kernels::fragment_columns;
 using kernels::fragment_rows;
 using kernels::fragment_terms;
 
-constexpr Int most_side_points = 256;
+constexpr Int most_side_points = 512;
 constexpr Int most_terms = 128;
 /// What every card from sm_80 on can give a block.
 constexpr Int most_shared_bytes = 96 << 10;
 constexpr Int most_accesses_a_thread = 64;
+
+/// Cycles of a multiprocessor, fitted to an H100.
+namespace fitted {
+constexpr double read_line = 4.1;
+constexpr double reused_line = 1.3;
+constexpr double written_line = 1.7;
+constexpr double split_sector = 1.6;
+constexpr double memory_line = 8.1;
+constexpr double product = 1.2;
+constexpr double block_load = 3.1;
+constexpr double access = 5.6;
+constexpr double paired_staging = 1.8;
+constexpr double single_staging = 3.2;
+constexpr double warp_start = 21;
+constexpr double warp_step = 2.5;
+constexpr double first_wait = 3.8e3;
+constexpr double later_wait = 3.9e2;
+constexpr double serial = 5;
+}  // namespace fitted
 
 /// How a block's warps divide a tile.
 struct Warps {
@@ -28,10 +48,10 @@ struct Warps {
   [[nodiscard]] Int count() const { return along_rows * along_columns; }
   [[nodiscard]] Int rows() const { return passes * along_rows * row_fragments * fragment_rows; }
   [[nodiscard]] Int columns() const { return along_columns * column_fragments * fragment_columns; }
-  /// A multiprocessor's cycles for one fragment of terms: in its tensor cores, and in its shared memory.
-  [[nodiscard]] double multiplying() const { return 1.6 * real(count() * passes * row_fragments * column_fragments); }
+  /// A block's instructions for one fragment of terms: to multiply, and to load from shared memory.
+  [[nodiscard]] double multiplying() const { return real(count() * passes * row_fragments * column_fragments); }
   [[nodiscard]] double loading() const {
-    return 4 * real(count() * passes * (row_fragments + ceil_div(column_fragments, 2)));
+    return real(count() * passes * (row_fragments + ceil_div(column_fragments, 2)));
   }
 };
 
@@ -47,7 +67,7 @@ std::optional<Warps> divide_among(Int warps, Int rows, Int columns, bool in_pass
         ceil_div(row_fragments, std::min<Int>(kernels::max_row_fragments, most_fragments / column_fragments));
     if (passes > 1 && !in_passes) continue;
     const Warps option{along_rows, warps / along_rows, ceil_div(row_fragments, passes), column_fragments, passes};
-    if (!best || 3 * option.multiplying() + option.loading() < 3 * best->multiplying() + best->loading()) best = option;
+    if (!best || option.multiplying() + option.loading() < best->multiplying() + best->loading()) best = option;
   }
   return best;
 }
@@ -225,31 +245,39 @@ class Tiler {
         term_tiles == 1 ? stage_bytes(choice) + staged : std::max(stages(choice) * stage_bytes(choice), staged);
     const Int threads = 32 * warps.count();
 
-    double cached = 0;
-    double from_memory = 0;
+    double in_cache = 0;
+    double in_memory = 0;
     double accesses = 0;
     for (const Operand operand : all_operands) {
       const Int elements = operand == result ? outputs : points(tile, sides_[operand]) * terms;
       const Int vectors = elements / space_.width(operand, tile);
       if (vectors > most_accesses_a_thread * threads || shared > most_shared_bytes) return INFINITY;
       const double times = operand == result ? 1 : term_tiles;
-      const double inefficiency = space_.inefficiency(operand, tile);
-      cached += times * real(elements * space_.element_bytes[operand]) * inefficiency / 30;
-      from_memory += space_.tensor_bytes[operand] * (1 + inefficiency) / 2 / (12 * multiprocessors);
+      const double lines = real(operand == result ? elements : elements / terms * count(typed_.nest.summed)) *
+                           real(space_.element_bytes[operand]) / 128;
+      const double each = operand == result          ? fitted::written_line
+                          : space_.is_small(operand) ? fitted::reused_line
+                                                     : fitted::read_line;
+      in_cache += lines * space_.inefficiency(operand, tile) * each;
+      if (operand == result) in_cache += 4 * lines * space_.split_sectors(result, tile) * fitted::split_sector;
+      in_memory += space_.tensor_bytes[operand] / 128 * fitted::memory_line / multiprocessors;
       accesses += times * real(round_up(vectors, threads)) / 32;
     }
     const double steps = term_tiles * real(terms / fragment_terms);
-    const double staging = real(warps.rows() * warps.columns()) / 32 * (paired(choice) ? 0.5 : 1.25);
-    const double in_shared = steps * warps.loading() + staging + 4 * accesses;
-    const double issuing = 4 * accesses + staging + steps * warps.multiplying() / 4 + 25 * real(warps.count());
-    const double busy = std::hypot(std::max(cached, steps * warps.multiplying()), std::max(in_shared, issuing));
+    const double staging =
+        real(warps.rows() * warps.columns()) / 32 * (paired(choice) ? fitted::paired_staging : fitted::single_staging);
+    const double multiplying = steps * warps.multiplying() * fitted::product;
+    const double issuing = steps * warps.loading() * fitted::block_load + staging + accesses * fitted::access +
+                           real(warps.count()) * (fitted::warp_start + term_tiles * fitted::warp_step);
+    const double busy = std::hypot(in_cache, multiplying, issuing);
 
     const double blocks = std::ceil(space_.tile_count(tile, space_.kept) / multiprocessors);
     const Int registers = 32 + 5 * warps.row_fragments * warps.column_fragments + (term_tiles > 1 ? 24 : 0);
-    const double resident = std::min(
-        blocks, real(std::min({(227 << 10) / (shared + 1024), 65536 / (registers * threads), 2048 / threads})));
-    const double latency = 2000 + (term_tiles - 1) * 1000 / real(std::max<Int>(stages(choice) - 1, 1)) + busy;
-    return std::hypot(blocks * std::hypot(busy, latency / resident), from_memory);
+    const Int room = std::min({(227 << 10) / (shared + 1024), 65536 / (registers * threads), 2048 / threads});
+    const double waiting =
+        fitted::first_wait + (term_tiles - 1) * fitted::later_wait / real(std::max<Int>(stages(choice) - 1, 1));
+    const double latency = waiting + in_cache + fitted::serial * (issuing + multiplying) / real(warps.count());
+    return bound_by(bound_by(blocks * busy, std::ceil(blocks / real(room)) * latency), in_memory);
   }
 
   [[nodiscard]] kernels::Side side(Operand input, const Tile& tile, Int padded_points) const {

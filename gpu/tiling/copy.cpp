@@ -37,8 +37,8 @@ Tile choose_tile(const TiledSpace& space, std::size_t choice) {
     if (accesses > most_accesses) continue;
     const double blocks = space.tile_count(tile, space.all);
     const double bytes = real(elements * element_bytes);
-    const double moving =
-        space.tensor_bytes[result] * (space.inefficiency(left, tile) + space.inefficiency(result, tile));
+    const double requests = space.inefficiency(left, tile) + 1.5 * space.inefficiency(result, tile);
+    const double moving = space.tensor_bytes[result] * (requests / 4 + 4 * space.split_sectors(result, tile));
     // Blocks that are few, or so large that few fit a multiprocessor, hide the latency of memory badly.
     const double starting = std::max(blocks, 4 * multiprocessors) * (block_overhead + bytes / 2 + bytes * bytes / 2e5);
     ranking.offer(std::bit_ceil(static_cast<std::uint64_t>(elements)), moving + starting + blocks * real(accesses),

@@ -11,6 +11,9 @@ namespace stridewise::gpu {
 
 using namespace lowering;
 
+constexpr Int line_bytes = 128;
+constexpr Int sector_bytes = 32;
+
 TiledSpace::TiledSpace(const TypedNest& typed) : loops(all_loops(typed.nest)) {
   for (const Operand operand : all_operands) {
     element_bytes[operand] = info(operand == result ? typed.results : typed.inputs).bytes;
@@ -22,8 +25,8 @@ TiledSpace::TiledSpace(const TypedNest& typed) : loops(all_loops(typed.nest)) {
   const auto distance = [&](const Loop& loop) {
     Int least = std::numeric_limits<Int>::max();
     for (const Operand operand : all_operands) {
-      if (8 * tensor_bytes[operand] < std::ranges::max(tensor_bytes)) continue;
-      least = std::min(least, std::abs(loop.strides[operand]));
+      // Writes matter more: a sector that leaves the cache half written must first be read.
+      if (!is_small(operand)) least = std::min(least, std::abs(loop.strides[operand]) * (operand == result ? 1 : 2));
     }
     return least;
   };
@@ -58,7 +61,7 @@ std::vector<Tile> TiledSpace::tiles_along(const Axes& among, Int most_points) co
     for (Int length = 1; length <= std::min(extent, most_points); ++length) {
       const auto bits = static_cast<std::uint64_t>(length);
       const bool round = (bits >> std::countr_zero(bits)) <= 3 && 4 * round_up(extent, length) <= 5 * extent;
-      const bool divides = extent % length == 0 && (length <= 128 || length == extent);
+      const bool divides = extent % length == 0 && (length <= 128 || 2 * length >= extent);
       if (length > 1 && (length % multiple != 0 || !(round || divides))) continue;
       for (const Tile& tile : tiles) {
         if (points(tile, among) * length > most_points) continue;
@@ -81,22 +84,35 @@ Int TiledSpace::width(Operand operand, const Tile& tile) const {
   return std::gcd(widths_[operand], tile[orders_[operand][0]]);
 }
 
-double TiledSpace::inefficiency(Operand operand, const Tile& tile) const {
-  constexpr Int sector = 32;
-  Int run = 1;
+TiledSpace::Run TiledSpace::run(Operand operand, const Tile& tile) const {
+  Int length = 1;
+  Int alignment = line_bytes;
+  bool growing = true;
   for (const std::size_t axis : orders_[operand]) {
-    if (std::abs(loops[axis].strides[operand]) != run) break;
-    run *= std::min(tile[axis], loops[axis].extent);
-    if (tile[axis] < loops[axis].extent) break;
+    const Int stride = std::abs(loops[axis].strides[operand]);
+    const bool continues_run = growing && stride == length;
+    if (continues_run) length *= std::min(tile[axis], loops[axis].extent);
+    growing = continues_run && tile[axis] >= loops[axis].extent;
+    if (!growing) alignment = std::gcd(alignment, continues_run ? length : stride);
   }
-  run *= element_bytes[operand];
-  const double ends = run % sector == 0 ? 24 : 56;
-  return 1 + (operand == result ? 1.5 : 1) * ends / real(run);
+  return {length * element_bytes[operand], std::min(alignment * element_bytes[operand], line_bytes)};
 }
+
+double TiledSpace::inefficiency(Operand operand, const Tile& tile) const {
+  const auto [bytes, alignment] = run(operand, tile);
+  return real(round_up(bytes, alignment) + line_bytes - alignment) / real(bytes);
+}
+
+double TiledSpace::split_sectors(Operand operand, const Tile& tile) const {
+  const auto [bytes, alignment] = run(operand, tile);
+  return std::gcd(bytes, alignment) >= sector_bytes ? 0 : std::min(1.0, real(sector_bytes) / real(bytes));
+}
+
+bool TiledSpace::is_small(Operand operand) const { return 8 * tensor_bytes[operand] < std::ranges::max(tensor_bytes); }
 
 kernels::Walk TiledSpace::walk(Operand operand, const Tile& tile, const Axes& among,
                                const Shape<Int>& shared_strides) const {
-  kernels::Walk walk{.operand = static_cast<Int>(operand), .element_bytes = element_bytes[operand], .vectors = 1};
+  kernels::Walk walk{.operand = static_cast<Int>(operand), .element_bytes = element_bytes[operand], .vectors = 1, .reused = is_small(operand)};
   walk.legs[0] = {0, 1, 1, 1};
   for (const std::size_t axis : in_order_of(operand, among)) {
     if (tile[axis] == 1) continue;

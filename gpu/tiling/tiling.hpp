@@ -37,8 +37,12 @@ class TiledSpace {
   [[nodiscard]] double tile_count(const Tile& tile, const Axes& among) const;
   /// The elements in one access.
   [[nodiscard]] Int width(lowering::Operand operand, const Tile& tile) const;
-  /// What moving a byte of a tile costs, from 1 for long, aligned runs upwards.
+  /// The requests to the second-level cache for each 128 bytes of a tile: 1 for long, aligned runs.
   [[nodiscard]] double inefficiency(lowering::Operand operand, const Tile& tile) const;
+  /// The share of a tile's 32-byte sectors that it covers only in part.
+  [[nodiscard]] double split_sectors(lowering::Operand operand, const Tile& tile) const;
+  /// Whether the operand is so much smaller than the largest that it stays in a cache.
+  [[nodiscard]] bool is_small(lowering::Operand operand) const;
 
   /// The walk over the axes `among`, which must hold every tiled axis that moves `operand`.
   [[nodiscard]] kernels::Walk walk(lowering::Operand operand, const Tile& tile, const Axes& among,
@@ -52,6 +56,13 @@ class TiledSpace {
   lowering::PerOperand<double> tensor_bytes{};
 
  private:
+  struct Run {
+    Int bytes;
+    Int alignment;
+  };
+  /// The contiguous stretches of a tile.
+  [[nodiscard]] Run run(lowering::Operand operand, const Tile& tile) const;
+
   lowering::PerOperand<Int> widths_{};
   lowering::PerOperand<Axes> orders_;
 };

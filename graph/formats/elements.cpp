@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstdint>
 #include <cstring>
@@ -63,8 +64,8 @@ double load_element(DType type, const std::byte* from) {
   switch (type) {
     case DType::f64: return load<double>(from);
     case DType::f32: return load<float>(from);
-    case DType::f16:
-    case DType::bf16: return NarrowFloat(type).decode(load<std::uint16_t>(from));
+    case DType::f16: return NarrowFloat(type).decode(load<std::uint16_t>(from));
+    case DType::bf16: return std::bit_cast<float>(std::uint32_t{load<std::uint16_t>(from)} << 16U);
     case DType::f8e4m3:
     case DType::f8e5m2: return NarrowFloat(type).decode(load<std::uint8_t>(from));
     case DType::i8: return load<std::int8_t>(from);

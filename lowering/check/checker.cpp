@@ -10,7 +10,7 @@
 #include <stridewise/graph/expander.hpp>
 #include <stridewise/lowering/check/checker.hpp>
 #include <stridewise/lowering/check/contract.hpp>
-#include <stridewise/verifier/smt/solver.hpp>
+#include <stridewise/verifier/prover.hpp>
 
 namespace stridewise::lowering {
 namespace {
@@ -94,20 +94,11 @@ class Checker {
 
     const Condition given = ranges_of(element);
     const Scalar computed = value(result, address(symbolic(layout), index), given);
-    require(equal(given, defined, computed), "the steps compute the contraction");
+    const int variables = graph.variable_count() + static_cast<int>(terms_.size());
+    require(prove_equal(solver_, given, variables, defined, computed), "the steps compute the contraction");
   }
 
  private:
-  bool equal(const Condition& given, const Scalar& a, const Scalar& b) {
-    if (a->kind != b->kind || a->operands.size() != b->operands.size()) return false;
-    if (a->kind == Term::Kind::read) return a->name == b->name && solver_.proves(given, eq(a->index[0], b->index[0]));
-    if (a->kind == Term::Kind::reduce) return equal(given && ranges_of(terms_), a->operands[0], b->operands[0]);
-    const auto matches = [&](std::size_t first) {
-      return equal(given, a->operands[0], b->operands[first]) && equal(given, a->operands[1], b->operands[1 - first]);
-    };
-    return a->kind == Term::Kind::apply && (matches(0) || matches(1));
-  }
-
   [[nodiscard]] DType type_of(const Nest& nest, Operand operand) const {
     return buffer_type(contraction_, plan_, nest.starts[operand].buffer);
   }

@@ -61,6 +61,11 @@ struct CallShape {
     return bytes(gemm, step, left, line) + bytes(gemm, step, right, line) + bytes(gemm, step, result, line);
   }
 
+  /// The contiguous rows of the three matrices.
+  [[nodiscard]] double rows(const Gemm& gemm) const {
+    return (gemm.matrices[left].transposed ? k : m) + (gemm.matrices[right].transposed ? n : k) + m;
+  }
+
   double m, n, k, matrices, calls;
 };
 
@@ -88,16 +93,44 @@ double seconds(const Typed& step) {
 
 namespace gpu {
 
-constexpr double launch_seconds = 2.5e-6;
-constexpr double memory_rate = 2.7e12;
-constexpr double cache_rate = 5e12;
 constexpr double sector = 32;
 constexpr double multiprocessors = 132;
 
-/// Multiply-adds a second.
-double product_rate(DType inputs) {
+/// Fitted to an H100, in seconds and in units a second.
+namespace fitted {
+constexpr double library_launch = 3.7e-6;
+constexpr double kernel_launch = 2.9e-6;
+constexpr double memory_rate = 2.8e12;
+constexpr double library_cache_rate = 5.6e12;
+constexpr double library_product_rate = 4e14;
+constexpr double library_tile = 2.7e-7;
+constexpr double library_term = 5.5e-10;
+constexpr double half_aligned = 4;
+constexpr double unaligned = 5;
+constexpr double copy_rate = 3.1e12;
+constexpr double gap = 4.1;
+constexpr double kernel_memory_rate = 3e12;
+constexpr double kernel_product_rate = 9e13;
+constexpr double kernel_line_rate = 1.2e11;
+constexpr double kernel_output_rate = 6.7e12;
+constexpr double kernel_term = 9e-9;
+constexpr double reused_line = 0.29;
+constexpr double split_line = 1.7;
+constexpr double library_line_rate = 4.3e10;
+constexpr double library_pointer = 3e-7;
+}  // namespace fitted
+
+/// A thread for each element, which waits for each of its terms.
+double plain_seconds(const Typed& step) {
+  const double terms = real(count(step.nest.summed));
+  return fitted::kernel_launch + 2 * step.footprints(sector) / fitted::memory_rate +
+         std::max(real(count(step.nest.kept)) * terms / 2e11, terms * 1e-7);
+}
+
+/// How many times longer a product takes than one of 16-bit floats.
+double product_weight(DType inputs) {
   const Int bytes = info(inputs).bytes;
-  return bytes == 1 ? 600e12 : bytes == 2 ? 350e12 : 25e12;
+  return bytes == 1 ? 0.6 : bytes == 2 ? 1 : 16;
 }
 
 double seconds(const Gemm& gemm, const Typed& step) {
@@ -108,39 +141,99 @@ double seconds(const Gemm& gemm, const Typed& step) {
     alignment = std::min(alignment, start_alignment(gemm, operand, bytes, step.alignment));
     while (gemm.matrices[operand].leading * bytes % alignment != 0) alignment /= 2;
   }
-  const double slowdown = alignment == 16 || step.element_bytes(left) > 2 ? 1 : alignment >= 4 ? 2.5 : 4;
+  const double slowdown = alignment == 16 || step.element_bytes(left) > 2 ? 1
+                          : alignment >= 4                                ? fitted::half_aligned
+                                                                          : fitted::unaligned;
+  // Tensor cores take 8-bit inputs only when both are contiguous along k. For much else, cuBLAS has no kernel at all.
+  const bool along_k = !gemm.matrices[left].transposed && gemm.matrices[right].transposed && gemm.k.total % 4 == 0;
+  if (step.element_bytes(left) == 1 && !along_k) return call.calls * fitted::library_launch + plain_seconds(step);
   const double tiles = call.matrices * std::ceil(call.m / 128) * std::ceil(call.n / 128);
-  const double products = call.matrices * padded(call.m, 64) * padded(call.n, 64) * padded(call.k, 64);
-  const double computing = slowdown * products / product_rate(step.inputs) + tiles * 0.5e-6 / multiprocessors;
-  const double cached = call.matrices * call.bytes(gemm, step, sector) / cache_rate;
-  const double moving = step.footprints(sector) / memory_rate / call.calls;
-  const double launches = gemm.pointer_array.empty() ? 1.5 : 2.5;
-  return call.calls * (launches * launch_seconds + std::hypot(computing, std::max(cached, moving)));
+  const double products =
+      call.matrices * padded(std::max(call.m, call.n), 64) * padded(std::min(call.m, call.n), 32) * padded(call.k, 64);
+  const double computing = slowdown * products * product_weight(step.inputs) / fitted::library_product_rate;
+  const double tile = fitted::library_tile + (gemm.pointer_array.empty() ? 0 : fitted::library_pointer);
+  const double starting = slowdown * tiles * tile / multiprocessors;
+  const double cached = call.matrices * (call.bytes(gemm, step, sector) / fitted::library_cache_rate +
+                                         call.rows(gemm) / fitted::library_line_rate);
+  const double moving = step.footprints(sector) / fitted::memory_rate / call.calls;
+  const double launching = fitted::library_launch + (gemm.pointer_array.empty() ? 0 : fitted::kernel_launch);
+  const double serial = std::min(call.k, 4096.0) * fitted::library_term;
+  return call.calls * (launching + serial + bound_by(bound_by(computing, starting), std::max(cached, moving)));
+}
+
+/// The elements that lie side by side in a tile of our contraction kernel, which takes one point of a batch.
+double tile_run(const Loops& loops, Operand operand) {
+  constexpr double longest = 64;
+  double run = 1;
+  for (bool grew = true; grew && run < longest;) {
+    const auto next = std::ranges::find_if(loops, [&](const Loop& loop) {
+      return loop.extent > 1 && std::abs(real(loop.strides[operand])) == run && std::ranges::count(loop.strides, 0) > 0;
+    });
+    grew = next != loops.end();
+    if (grew) run *= real(next->extent);
+  }
+  return std::min(run, longest);
+}
+
+/// Whether two operands are contiguous along different loops of one role, which must then share a side of a tile.
+bool compete(const Loops& loops, Operand first, Operand second) {
+  const Loop* a = fastest(loops, first);
+  const Loop* b = fastest(loops, second);
+  const auto both_move = [&](const Loop* loop) {
+    return loop != nullptr && loop->strides[first] != 0 && loop->strides[second] != 0;
+  };
+  return a != b && both_move(a) && both_move(b);
+}
+
+double contraction_seconds(const Typed& step) {
+  const Loops loops = all_loops(step.nest);
+  const double terms = real(count(step.nest.summed));
+  std::array<double, 2> sides{1, 1};
+  double batch = 1;
+  for (const Loop& loop : step.nest.kept) {
+    (loop.strides[right] == 0 ? sides[left] : loop.strides[left] == 0 ? sides[right] : batch) *= real(loop.extent);
+  }
+  PerOperand<double> runs{tile_run(loops, left), tile_run(loops, right), tile_run(loops, result)};
+  for (const auto& [first, second] : {std::pair(left, result), {right, result}, {left, right}}) {
+    if (!compete(loops, first, second)) continue;
+    for (const Operand operand : {first, second})
+      runs[operand] = std::min(runs[operand], second == result ? 20.0 : 10.0);
+  }
+  const double outputs = batch * sides[left] * sides[right];
+  const bool split = std::fmod(runs[result] * real(step.element_bytes(result)), sector) != 0;
+  double lines = outputs / runs[result] * (1 + (split ? fitted::split_line : 0));
+  // A small result is cut into small tiles, to give each multiprocessor two.
+  const double tile_side = std::clamp(std::sqrt(outputs / (2 * multiprocessors)), 16.0, 128.0);
+  for (const Operand input : {left, right}) {
+    const bool small = 8 * step.footprint(input, sector) < step.footprints(sector);
+    lines += batch * terms * sides[input] * std::ceil(sides[1 - input] / tile_side) / runs[input] *
+             (small ? fitted::reused_line : 1);
+  }
+  const auto [fewer, more] = std::minmax(sides[left], sides[right]);
+  const double products = batch * padded(more, 16) * padded(fewer, 8) * padded(terms, 16);
+  const double computing = products / fitted::kernel_product_rate + outputs / fitted::kernel_output_rate;
+  const double moving =
+      bound_by(step.footprints(sector) / fitted::kernel_memory_rate, lines / fitted::kernel_line_rate);
+  return bound_by(bound_by(computing, moving), terms * fitted::kernel_term);
+}
+
+double copy_seconds(const Typed& step) {
+  // Rows with padding between them end in sectors that must be read before they are written.
+  double row = 1;
+  bool gaps = false;
+  for (auto loop = step.nest.kept.rbegin(); loop != step.nest.kept.rend() && !gaps; ++loop) {
+    gaps = std::abs(real(loop->strides[result])) != row;
+    if (!gaps) row *= real(loop->extent);
+  }
+  const double split = gaps ? std::min(1.0, sector / (row * real(step.element_bytes(result)))) : 0;
+  return step.footprints(sector) / fitted::copy_rate * (1 + fitted::gap * split);
 }
 
 double seconds(const Typed& step) {
-  const Nest& nest = step.nest;
-  const double moving = step.footprints(sector) / memory_rate;
-  const double terms = real(count(nest.summed));
-  if (!runs_in_tiles(nest, step.inputs, step.results)) {
-    return launch_seconds + 2 * moving + std::max(real(count(nest.kept)) * terms / 2e11, terms * 1e-7);
+  if (runs_in_tiles(step.nest, step.inputs, step.results)) {
+    return fitted::kernel_launch + (step.nest.copy ? copy_seconds(step) : contraction_seconds(step));
   }
-  if (nest.copy) return launch_seconds + moving;
-  double m = 1;
-  double n = 1;
-  double batch = 1;
-  for (const Loop& loop : nest.kept) (loop.strides[right] == 0 ? m : loop.strides[left] == 0 ? n : batch) *= real(loop.extent);
-  const Loops loops = all_loops(nest);
-  double cached = 0;
-  for (const Operand operand : all_operands) {
-    const Loop* along = fastest(loops, operand);
-    const bool across_batch = along != nullptr && std::ranges::count(along->strides, 0) == 0;
-    const double width = real(vector_width(nest, operand, step.element_bytes(operand), step.alignment));
-    const double elements = operand == result ? m * n : terms * (operand == left ? m * std::ceil(n / 128) : n * std::ceil(m / 128));
-    cached += batch * elements * (across_batch ? sector : width == 1 ? 4 : 2) / cache_rate;
-  }
-  const double computing = batch * padded(std::max(m, n), 16) * padded(std::min(m, n), 8) * padded(terms, 16) / 130e12;
-  return launch_seconds + std::hypot(computing, std::max({moving, cached, terms * 5e-9}));
+  return plain_seconds(step);
 }
 
 }  // namespace gpu
@@ -163,7 +256,8 @@ Cost cost_of(const Plan& plan, const Contraction& contraction, const Target& tar
     typed.inputs = buffer_type(contraction, plan, typed.nest.starts[left].buffer);
     typed.results = buffer_type(contraction, plan, typed.nest.starts[result].buffer);
     if (typed.nest.starts[result].buffer >= first_scratch) {
-      cost.copied_bytes = checked_add(cost.copied_bytes, checked_mul(count(typed.nest.kept), info(typed.results).bytes));
+      cost.copied_bytes =
+          checked_add(cost.copied_bytes, checked_mul(count(typed.nest.kept), info(typed.results).bytes));
     }
     if (const Gemm* gemm = std::get_if<Gemm>(&step)) {
       cost.launches = checked_add(cost.launches, checked_mul(count_calls(*gemm), gemm->pointer_array.empty() ? 1 : 2));

@@ -1,6 +1,8 @@
 // What a plan costs. Times come from a model of the target's machine, and serve only to rank plans.
 #pragma once
 
+#include <cmath>
+
 #include <stridewise/lowering/contraction.hpp>
 #include <stridewise/lowering/target.hpp>
 
@@ -13,6 +15,9 @@ struct Cost {
 };
 
 Cost cost_of(const Plan& plan, const Contraction& contraction, const Target& target);
+
+/// The time of work that two units share: near the greater, and somewhat more where they are close.
+inline double bound_by(double a, double b) { return std::sqrt(std::hypot(a * a, b * b)); }
 
 /// The most loops that the GPU's tiled kernels take.
 inline constexpr std::size_t max_tiled_loops = 10;

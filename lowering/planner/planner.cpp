@@ -14,6 +14,8 @@ constexpr Int longest_pointer_array = Int{1} << 22;
 /// Of the chains for each of m, n and k, the longest are tried.
 constexpr std::size_t chains_tried = 4;
 constexpr Int padded_row_bytes = 16;
+/// An input is laid out anew for our kernel only if the result is this many times its size.
+constexpr Int small_share = 8;
 
 using Copied = std::bitset<3>;
 /// Numbers of loops, the fastest first, that act as one.
@@ -53,6 +55,7 @@ class Search {
       : contraction_(contraction),
         target_(target),
         rule_(target.rule_for(contraction.dtype)),
+        k_contiguous_(rule_.k_contiguous || info(contraction.dtype).bytes == 1),
         starts_(whole.starts),
         loops_(all_loops(whole)) {}
 
@@ -66,6 +69,29 @@ class Search {
         for (const Chain& k : ks) try_chains(copied, m, n, k);
       }
     }
+  }
+
+  /// Our kernel, after the inputs in `copied` are laid out in the result's order.
+  void try_kernel(Copied copied) {
+    Plan plan;
+    Loops loops = loops_;
+    Product product{.outer = {.starts = starts_}};
+    for (const Operand input : {left, right}) {
+      if (!copied[input]) continue;
+      Chain side;
+      Chain terms;
+      Chain batch;
+      for (std::size_t number = loops_.size(); number-- > 0;) {
+        const Loop& loop = loops_[number];
+        if (loop.strides[input] == 0) continue;
+        (is_summed(loop) ? terms : loop.strides[input == left ? right : left] == 0 ? side : batch).push_back(number);
+      }
+      if (side.empty() || size_of(input) > size_of(result) / small_share) return;
+      plan.steps.emplace_back(move_to_scratch(plan, product, loops, input, terms, side, batch));
+    }
+    for (Loop& loop : loops) (is_summed(loop) ? product.outer.summed : product.outer.kept).push_back(std::move(loop));
+    plan.steps.emplace_back(normalize(product.outer));
+    offer(std::move(plan));
   }
 
   void offer(Plan plan) {
@@ -117,17 +143,26 @@ class Search {
            loops_[columns[0]].strides[operand] == 1;
   }
 
-  /// Gives `operand` the strides of a dense batch of matrices in new scratch, and returns the copy to or from there.
-  Nest move_to_scratch(Plan& plan, Product& product, Loops& loops, Operand operand, Chain rows, Chain columns,
-                       const Chain& outer) const {
-    const auto least_stride = [&](const Chain& chain) {
+  /// Whether scratch should be contiguous along `rows`, and not `columns`. It follows the operand, for long runs on
+  /// both sides of the copy, unless padding would then leave short rows with gaps, which are slow to write.
+  [[nodiscard]] bool along_rows(Operand operand, const Chain& rows, const Chain& columns) const {
+    constexpr Int short_row = 256;
+    const auto demerit = [&](const Chain& chain) {
       Int least = std::numeric_limits<Int>::max();
-      for (const std::size_t number : chain) least = std::min(least, std::abs(loops_[number].strides[operand]));
-      return least;
+      Int length = 1;
+      for (const std::size_t number : chain) {
+        least = std::min(least, std::abs(loops_[number].strides[operand]));
+        length = checked_mul(length, loops_[number].extent);
+      }
+      const bool gaps = length < short_row && length * info(contraction_.dtype).bytes % padded_row_bytes != 0;
+      return std::tuple(chain.empty(), target_.on_gpu && gaps, least);
     };
-    const bool fixed = rule_.k_contiguous && operand != result;
-    if (!fixed && least_stride(rows) < least_stride(columns)) std::swap(rows, columns);
+    return !(k_contiguous_ && operand != result) && demerit(rows) < demerit(columns);
+  }
 
+  /// Gives `operand` the strides of a dense batch of matrices in new scratch, and returns the copy to or from there.
+  Nest move_to_scratch(Plan& plan, Product& product, Loops& loops, Operand operand, const Chain& rows,
+                       const Chain& columns, const Chain& outer) const {
     const DType dtype = operand == result ? product.result_dtype : contraction_.dtype;
     const Pointer scratch{first_scratch + plan.scratch.size(), 0};
     Nest copy{.copy = true};
@@ -179,7 +214,8 @@ class Search {
     std::size_t place = 0;
     for (const Operand operand : all_operands) {
       if (!copied[operand]) continue;
-      const auto [rows, columns] = sides[operand];
+      auto [rows, columns] = sides[operand];
+      if (along_rows(operand, *rows, *columns)) std::swap(rows, columns);
       plan.steps.emplace_back(move_to_scratch(plan, product, loops, operand, *rows, *columns, outer));
       if (operand != result) ++place;
     }
@@ -200,7 +236,7 @@ class Search {
   /// An axis of extent 1 never supplies a stride: any legal one is made up for it.
   [[nodiscard]] std::optional<Matrix> as_matrix(const Product& product, Operand operand, const Loop& rows,
                                                 const Loop& columns) const {
-    const bool prefer_transposed = operand == right && rule_.k_contiguous;
+    const bool prefer_transposed = operand == right && k_contiguous_;
     for (const bool transposed : {prefer_transposed, !prefer_transposed}) {
       const Loop& along = transposed ? rows : columns;
       const Loop& between = transposed ? columns : rows;
@@ -261,6 +297,8 @@ class Search {
   const Contraction& contraction_;
   const Target& target_;
   const TypeRule& rule_;
+  /// Where the library does not demand it of 8-bit inputs, its fast kernels still do.
+  bool k_contiguous_;
   PerOperand<Pointer> starts_;
   Loops loops_;
 };
@@ -279,7 +317,11 @@ std::vector<Candidate> candidates(const Contraction& contraction, const Target& 
       continue;
     }
   }
-  if (search.found.empty() || (target.own_kernel && !preferences.library_only)) search.offer({.steps = {whole}});
+  const bool ours = target.own_kernel && !preferences.library_only;
+  if (ours || search.found.empty()) search.try_kernel(0);
+  if (ours && target.on_gpu && runs_in_tiles(whole, contraction.dtype, contraction.result_dtype)) {
+    for (const unsigned copied : {1U, 2U, 3U}) search.try_kernel(copied);
+  }
   std::ranges::stable_sort(search.found, {}, [&](const Candidate& candidate) {
     return std::pair(preferences.no_copy ? candidate.cost.copied_bytes : 0, candidate.cost.seconds);
   });

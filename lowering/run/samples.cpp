@@ -55,8 +55,9 @@ Contraction sample_contraction(const Draw& draw, Int most_products) {
       terms.at(static_cast<std::size_t>(operand - 'a')) += letter;
     Int extent = sizes.at(static_cast<std::size_t>(draw(std::ssize(sizes))));
     if (aligned) extent = round_up(extent, 16);
-    if (extent > room) extent = 1 + draw(std::min<Int>(room, 6));
-    room /= extent;
+    const bool diagonal = role + 1 == std::ssize(roles);
+    if ((diagonal ? extent * extent : extent) > room) extent = 1 + draw(std::min<Int>(room, diagonal ? 3 : 6));
+    room = std::max<Int>(1, room / (diagonal ? extent * extent : extent));
     extents[letter] = rarely(draw, 80) ? 0 : extent;
   }
   if (rarely(draw, 2)) std::swap(terms[left], terms[right]);
