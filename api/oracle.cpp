@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <stridewise/api/layout_answers.hpp>
 #include <stridewise/api/oracle.hpp>
+#include <stridewise/api/plans.hpp>
 
 namespace stridewise::api {
 namespace {
@@ -27,6 +28,8 @@ constexpr std::array ops{
     Op{"divide", answer_divide},
     Op{"product", answer_product},
     Op{"holds", answer_holds},
+    Op{"plan", [](const Json& request) { return plan(request).value; }},
+    Op{"check_gemm", [](const Json& request) { return check_gemm(request).value; }},
 };
 // clang-format on
 

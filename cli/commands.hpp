@@ -11,12 +11,21 @@ Command view_command();
 Command verify_command();
 Command prove_command();
 
+Command lower_command();
+Command run_command();
+Command check_gemm_command();
+Command gpu_check_command();
+
 inline std::vector<Command> commands() {
   std::vector<Command> table;
   table.push_back(view_command());
   table.push_back(oracle_command());
   table.push_back(verify_command());
   table.push_back(prove_command());
+  table.push_back(lower_command());
+  table.push_back(run_command());
+  table.push_back(check_gemm_command());
+  table.push_back(gpu_check_command());
   return table;
 }
 

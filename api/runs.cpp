@@ -1,0 +1,183 @@
+#include <chrono>
+#include <limits>
+
+#include <fmt/core.h>
+#include <stridewise/api/plans.hpp>
+#include <stridewise/api/runs.hpp>
+#include <stridewise/gpu/check/check.hpp>
+#include <stridewise/lowering/describe.hpp>
+
+namespace stridewise::api {
+namespace {
+
+using namespace lowering;
+
+constexpr Int every_product = std::numeric_limits<Int>::max();
+
+/// A request's operands, of which any may be a .npy file, or a layout with its values in one.
+class Operands {
+ public:
+  explicit Operands(Json given) : request(std::move(given)) {
+    for (const Operand operand : {left, right}) {
+      Json& layout = request.at("operands").at(operand);
+      const bool is_file = layout.is_string() && layout.get<std::string>().ends_with(".npy");
+      files[operand] = is_file ? layout.get<std::string>() : request.value(buffer_name(operand) + "_values", "");
+      if (files[operand].empty()) continue;
+      const NpyArray& array = arrays_[operand] = read_npy(files[operand]);
+      if (is_file) layout = layout_of(array);
+    }
+    if (request.contains("dtype") || (files[left].empty() && files[right].empty())) return;
+    const DType first = arrays_[files[left].empty() ? right : left].dtype;
+    if (!files[right].empty() && arrays_[right].dtype != first) {
+      throw Error(fmt::format("{} and {} differ in type, so name the one to compute in", files[left], files[right]));
+    }
+    request["dtype"] = info(first).name;
+  }
+
+  [[nodiscard]] Trial trial(const Contraction& contraction) const {
+    Trial trial(contraction, Values::random, request.value("seed", std::uint64_t{1}));
+    for (const Operand operand : {left, right}) {
+      if (!files[operand].empty()) assign(trial.tensors[operand], arrays_[operand], files[operand]);
+    }
+    return trial;
+  }
+
+  static void assign(HostTensor& tensor, const NpyArray& array, const std::string& file) {
+    try {
+      tensor.assign(array);
+    } catch (const Error& error) {
+      throw Error(file + ": " + error.what());
+    }
+  }
+
+  Json request;
+  std::array<std::string, 2> files;
+
+ private:
+  static Json layout_of(const NpyArray& array) {
+    Axes order;
+    for (std::size_t axis = 0; axis < array.shape.size(); ++axis) order.insert(array.column_major ? order.begin() : order.end(), axis);
+    const Shape<Int> strides = dense(Shape<Int>(array.shape), order).strides;
+    return {{"shape", array.shape}, {"strides", std::vector<Int>(strides.begin(), strides.end())}};
+  }
+
+  std::array<NpyArray, 2> arrays_;
+};
+
+Report with_judgement(Json report, const Judgement& judgement) {
+  report["agrees"] = judgement.right();
+  report["largest_error"] = judgement.largest_error;
+  report["error_over_bound"] = judgement.worst_ratio;
+  report["elements"] = judgement.elements;
+  report["elements_compared"] = judgement.compared;
+  report["comparison"] = to_string(judgement);
+  return {report, judgement.right() ? Status::done : Status::refuted};
+}
+
+Json run_on_host(const PlanRequest& asked, const Trial& trial) {
+  const ProvedPlan proved = lower(asked.contraction, asked.target, asked.preferences);
+  const auto start = std::chrono::steady_clock::now();
+  run_on_cpu(proved, trial.memory());
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+  return {{"plan", to_json(proved)}, {"device", "the CPU"}, {"seconds", elapsed.count()}};
+}
+
+Json run_on_gpu(gpu::Device& device, const PlanRequest& asked, Trial& trial, bool tuned) {
+  const auto& [target, contraction, preferences] = asked;
+  gpu::DeviceTrial operands(device, trial);
+  const gpu::Executable executable = tuned ? gpu::tune(device, operands, gpu::variants(contraction, target, preferences))
+                                           : gpu::Executable(device, lower(contraction, target, preferences));
+  operands.run(executable);
+  return {{"plan", to_json(executable.proved())},
+          {"device", device.name()},
+          {"seconds", operands.seconds(executable)},
+          {"kernels", executable.describe()}};
+}
+
+Json case_json(const gpu::Case& test) {
+  return {{"name", test.name},
+          {"target", test.proved.target().name},
+          {"plan", summary(test.proved.plan())},
+          {"contraction", to_json(test.proved.contraction())}};
+}
+
+std::vector<gpu::Case> cases_of(const Json& request) {
+  constexpr Int most_cases = 100'000;
+  constexpr Int most_products = 3'000'000;
+  if (request.contains("probe")) return {gpu::probe(request.value("probe", ""))};
+  const Int count = request.value("random", Int{240});
+  if (count < 0 || count > most_cases) throw Error(fmt::format("the number of random cases must be from 0 to {}", most_cases));
+  std::vector<gpu::Case> cases = gpu::named_cases();
+  const auto append = [&](const std::vector<gpu::Case>& more) { cases.insert(cases.end(), more.begin(), more.end()); };
+  append(gpu::random_cases(request.value("seed", std::uint64_t{1}), count, most_products));
+  if (!request.value("skip_large", false)) append(gpu::large_cases());
+  return cases;
+}
+
+}  // namespace
+
+Report run(const Json& request) {
+  const std::string device_name = request.value("device", "cpu");
+  if (device_name != "cpu" && device_name != "cuda") throw Error("the device must be cpu or cuda");
+  const bool on_gpu = device_name == "cuda";
+  if (request.value("tune", false) && !on_gpu) throw Error("only plans for a GPU are tuned");
+  const Operands operands(request);
+  const std::string saved = request.value("save", "");
+  for (const std::string& file : operands.files) {
+    std::error_code missing;
+    if (std::filesystem::equivalent(file, saved, missing)) throw Error(file + " is an input, and would be replaced");
+  }
+  const PlanRequest asked(operands.request, on_gpu ? "cublas" : "cblas");
+  check_valid(asked.contraction, asked.target);
+  const std::unique_ptr<gpu::Device> device = on_gpu ? gpu::open_device() : nullptr;
+  Trial trial = operands.trial(asked.contraction);
+  const Json report = on_gpu ? run_on_gpu(*device, asked, trial, request.value("tune", false)) : run_on_host(asked, trial);
+  if (!saved.empty()) write_npy(saved, trial.tensors[result].to_array());
+  return with_judgement(report, request.value("compare_all", false) ? trial.judge(every_product) : trial.judge());
+}
+
+Report judge_result(const Json& request) {
+  const Operands operands(request);
+  if (operands.files[left].empty() || operands.files[right].empty()) throw Error("a result is judged against inputs from .npy files");
+  // No plan is made, so the target only says which types go together. This one has them all.
+  const PlanRequest asked(operands.request, "cutlass");
+  check_valid(asked.contraction, asked.target);
+  Trial trial = operands.trial(asked.contraction);
+  const std::string file = request.value("result", "");
+  Operands::assign(trial.tensors[result], read_npy(file), file);
+  return with_judgement(Json::object(), trial.judge(every_product));
+}
+
+Report gpu_check(const Json& request) {
+  constexpr std::size_t most_shrunk = 3;
+  const std::vector<gpu::Case> cases = cases_of(request);
+  const Int only = request.value("case", Int{-1});
+  if (request.contains("case") && (only < 0 || only >= std::ssize(cases))) {
+    throw Error(fmt::format("the cases are numbered from 0 to {}", cases.size() - 1));
+  }
+  std::unique_ptr<gpu::Device> device = gpu::open_device();
+  if (request.value("plant_fault", false)) device = gpu::with_planted_fault(std::move(device));
+  std::vector<gpu::Variant> variants;
+  variants.reserve(cases.size());
+  for (const gpu::Case& test : cases) variants.emplace_back(test.proved, test.tiling);
+  if (only < 0) gpu::compile_ahead(*device, variants);
+
+  Json passed = Json::array();
+  Json failures = Json::array();
+  for (Int number = 0; const gpu::Case& test : cases) {
+    if (number++ != only && only >= 0) continue;
+    const std::optional<std::string> failure = gpu::failure_of(*device, test);
+    Json& entry = (failure ? failures : passed).emplace_back(case_json(test));
+    if (!failure) continue;
+    entry["case"] = number - 1;
+    entry["failure"] = *failure;
+    if (failures.size() > most_shrunk || request.contains("probe")) continue;
+    const gpu::Case smallest = gpu::shrink(*device, test);
+    entry["smallest"] = to_json(smallest.proved.contraction());
+    entry["smallest"]["failure"] = gpu::failure_of(*device, smallest).value_or("it passed this time");
+  }
+  return {{{"device", device->name()}, {"request", request}, {"passed", passed}, {"failures", failures}},
+          failures.empty() ? Status::done : Status::refuted};
+}
+
+}  // namespace stridewise::api

@@ -1,0 +1,10 @@
+# stridewise_benchmark(NAME libraries...) builds bench-NAME from NAME.cpp, with underscores for dashes.
+function(stridewise_benchmark name)
+  string(REPLACE "-" "_" file ${name})
+  add_executable(bench-${name} ${file}.cpp)
+  target_link_libraries(bench-${name} PRIVATE ${ARGN})
+  stridewise_warnings(bench-${name})
+endfunction()
+
+stridewise_benchmark(einsum-gpu stridewise::api)
+target_compile_options(bench-einsum-gpu PRIVATE -O0)

@@ -1,0 +1,262 @@
+"""Times contractions in bf16 on a GPU: Stridewise beside torch.einsum, torch.compile and JAX.
+
+Every side reads the same strided views and writes a dense result. Runs rotate among copies of the operands that
+together outgrow the cache. Ours and PyTorch's are replayed from a CUDA graph between device events, so the host's time
+is left out. JAX's are queued calls, timed by the host's clock.
+"""
+
+import argparse
+import json
+import math
+import multiprocessing
+import random
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import torch
+
+Json = dict[str, Any]
+Run = Callable[..., Any]
+
+# As in gpu/measure.cpp.
+ROTATED_BYTES = 256 << 20
+MOST_COPIES = 32
+LEAST_RUNS = 8
+REPLAYS = 5
+PEERS = ["torch", "compile", "jax"]
+SIZES = [3, 8, 12, 14, 16, 24, 32, 40, 48, 49, 64, 77, 96, 128, 200, 256, 512]
+
+
+def dense(shape: list[int]) -> Json:
+    return {"shape": shape, "strides": [math.prod(shape[axis + 1 :]) for axis in range(len(shape))], "offset": 0}
+
+
+def drawn_cases(seed: int, count: int) -> list[Json]:
+    """Dense tensors of 3 to 5 axes in random orders, whose largest has 16 to 128 million elements."""
+    draw = random.Random(seed)
+    cases: list[Json] = []
+    while len(cases) < count:
+        roles = ["ac", "bc", "ab", *draw.choices(["ac", "bc", "ab", "abc"], k=draw.randint(1, 3))]
+        sizes = {letter: draw.choice(SIZES) for letter in "ijklmn"}
+        terms = [[letter for letter, role in zip(sizes, roles) if operand in role] for operand in "abc"]
+        for term in terms:
+            draw.shuffle(term)
+        shapes = [[sizes[letter] for letter in term] for term in terms]
+        products = math.prod(list(sizes.values())[: len(roles)])
+        if 16e6 <= max(map(math.prod, shapes)) <= 128e6 and products <= 2e11:
+            equation = "{},{}->{}".format(*map("".join, terms))
+            request = {"einsum": equation, "operands": [dense(shape) for shape in shapes[:2]], "output": dense(shapes[2])}
+            cases.append({"name": equation, "suite": "drawn", "request": request})
+    return cases
+
+
+def elements(layout: Json) -> int:
+    return math.prod(size for size, stride in zip(layout["shape"], layout.get("strides", layout["shape"])) if stride)
+
+
+def touched_bytes(request: Json) -> int:
+    return 2 * sum(map(elements, [*request["operands"], request["output"]]))
+
+
+def copies_of(request: Json) -> int:
+    return min(max(math.ceil(ROTATED_BYTES / touched_bytes(request)), 2), MOST_COPIES)
+
+
+def flops(request: Json) -> int:
+    sizes: dict[str, int] = {}
+    for term, layout in zip(request["einsum"].split("->")[0].split(","), request["operands"]):
+        sizes.update(zip(term, layout["shape"]))
+    return 2 * math.prod(sizes.values())
+
+
+def torch_view(layout: Json) -> Any:
+    size = layout["offset"] + 1 + sum((size - 1) * stride for size, stride in zip(layout["shape"], layout["strides"]))
+    storage = torch.empty(size, dtype=torch.bfloat16, device="cuda").uniform_(-1, 1)
+    return storage.as_strided(layout["shape"], layout["strides"], layout["offset"])
+
+
+def time_torch(run: Run, copies: list[list[Any]]) -> float:
+    runs = math.ceil(LEAST_RUNS / len(copies)) * len(copies)
+    for operands in copies:
+        run(*operands)
+    graph = torch.cuda.CUDAGraph()
+    results: list[Any] = [None] * len(copies)
+    with torch.cuda.graph(graph):
+        for turn in range(runs):
+            results[turn % len(copies)] = run(*copies[turn % len(copies)])
+    events = [torch.cuda.Event(enable_timing=True) for _ in range(REPLAYS + 1)]
+    for event in events:
+        graph.replay()
+        event.record()
+    torch.cuda.synchronize()
+    return float(statistics.median(start.elapsed_time(end) for start, end in zip(events, events[1:]))) * 1e-3 / runs
+
+
+def torch_einsum(request: Json, compiled: bool) -> Run:
+    equation = request["einsum"]
+
+    def run(a: Any, b: Any) -> Any:
+        return torch.einsum(equation, a, b).contiguous()
+
+    torch.compiler.reset()
+    chosen: Run = torch.compile(run, dynamic=False) if compiled else run
+    return chosen
+
+
+def fill_compile_cache(request: Json) -> None:
+    torch_einsum(request, compiled=True)(*map(torch_view, request["operands"]))
+
+
+def time_torch_einsum(requests: list[Json], compiled: bool) -> list[float]:
+    if compiled:
+        with multiprocessing.get_context("spawn").Pool(min(12, multiprocessing.cpu_count())) as pool:
+            pool.map(fill_compile_cache, requests, chunksize=1)
+    return [
+        time_torch(
+            torch_einsum(request, compiled),
+            [list(map(torch_view, request["operands"])) for _ in range(copies_of(request))],
+        )
+        for request in requests
+    ]
+
+
+class JaxView:
+    """JAX has no strides, so a view is a slice, a transpose and a broadcast of a dense array, inside the jit."""
+
+    def __init__(self, layout: Json) -> None:
+        self.shape, strides = layout["shape"], layout["strides"]
+        moving = [axis for axis, size in enumerate(self.shape) if size > 1 and strides[axis]]
+        self.order = sorted(moving, key=lambda axis: -strides[axis])
+        self.slices = []
+        self.stored = []
+        rest, outer = layout["offset"], 0
+        for axis in self.order:
+            start, rest = divmod(rest, strides[axis])
+            self.slices.append(slice(start, start + self.shape[axis]))
+            self.stored.append(outer // strides[axis] if outer else start + self.shape[axis])
+            outer = strides[axis]
+
+    def __call__(self, stored: Any) -> Any:
+        import jax
+
+        ordered = stored[tuple(self.slices)].transpose([self.order.index(axis) for axis in sorted(self.order)])
+        return jax.lax.broadcast_in_dim(ordered, self.shape, sorted(self.order))
+
+
+def time_jax(requests: list[Json]) -> list[float]:
+    import jax
+
+    def compile_one(request: Json) -> Any:
+        a, b = map(JaxView, request["operands"])
+        run = jax.jit(lambda x, y: jax.numpy.einsum(request["einsum"], a(x), b(y)))
+        return run.lower(*(jax.ShapeDtypeStruct(view.stored, jax.numpy.bfloat16) for view in (a, b))).compile()
+
+    def time_one(request: Json, run: Any) -> float:
+        stored = [dense(JaxView(layout).stored) for layout in request["operands"]]
+        copies = [[jax.numpy.from_dlpack(torch_view(layout)) for layout in stored] for _ in range(copies_of(request))]
+        torch.cuda.synchronize()
+        runs = 4 * LEAST_RUNS
+        times = []
+        for _ in range(REPLAYS):
+            start = time.perf_counter()
+            jax.block_until_ready([run(*copies[turn % len(copies)]) for turn in range(runs)])
+            times.append((time.perf_counter() - start) / runs)
+        return statistics.median(times)
+
+    with ThreadPoolExecutor(8) as pool:
+        compiled = list(pool.map(compile_one, requests))
+    return list(map(time_one, requests, compiled))
+
+
+def ceilings() -> tuple[float, float]:
+    """Bytes a second of a streaming kernel, read and written, and operations a second of a large matmul."""
+    size, side = 1 << 28, 8192
+    copy = time_torch(torch.neg, [[torch_view(dense([size]))] for _ in range(2)])
+    product = time_torch(torch.matmul, [[torch_view(dense([side, side])) for _ in range(2)] for _ in range(2)])
+    return 4 * size / copy, 2 * side**3 / product
+
+
+def time_ours(program: Path, requests: list[Json], every_variant: bool) -> list[Json]:
+    lines = "".join(json.dumps({**request, "dtype": "bf16", "target": "cublas", "prefer": "time"}) + "\n" for request in requests)
+    done = subprocess.run([program, *["--all"] * every_variant], input=lines, stdout=subprocess.PIPE, text=True, check=False)
+    if done.returncode:
+        sys.exit(done.returncode)
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def compare_batches(program: Path) -> None:
+    """The same matrices as one strided batch, and, with a gap that keeps two batch axes apart, as a pointer array."""
+    sizes = [(32, 2048, 64, 2048), (64, 2048, 2048, 128), (768, 128, 128, 64), (512, 8, 2048, 128), (32768, 32, 32, 32)]
+    requests = []
+    for batch, m, n, k in sizes:
+        for gap in (0, 64):
+            a = dense([16, batch // 16, m, k])
+            a["strides"][0] += gap
+            operands = [a, dense([16, batch // 16, k, n])]
+            requests.append({"einsum": "ghmk,ghkn->ghmn", "operands": operands, "library_only": True})
+    timed = [ours["variants"][0] for ours in time_ours(program, requests, every_variant=False)]
+    for size, *pair in zip(sizes, timed[::2], timed[1::2]):
+        print(f"batch, m, n, k = {size}: " + ", ".join(f"{one['plan']['summary']} {1e6 * one['seconds']:.1f} us" for one in pair))
+
+
+def report(cases: list[Json], peers: list[str], bandwidth: float, rate: float) -> None:
+    print(f"{torch.cuda.get_device_name()}: copy {bandwidth / 1e12:.2f} TB/s, matmul {rate / 1e12:.0f} TFLOP/s; times in us")
+    print(f"{'case':44}{'roofline':>9}{'ours':>9}" + "".join(f"{peer:>9}" for peer in peers) + "  plan")
+    for case in cases:
+        case["roofline"] = max(touched_bytes(case["request"]) / bandwidth, flops(case["request"]) / rate)
+        case["ours"] = case["variants"][0]["seconds"]
+        case["best peer"] = min(case[peer] for peer in peers)
+        times = "".join(f"{1e6 * case[column]:9.1f}" for column in ["roofline", "ours", *peers])
+        print(f"{case['name'][:43]:44}{times}  {case['variants'][0]['plan']['summary']}")
+    print("time over ours: geometric mean (least)")
+    for suite in dict.fromkeys(case["suite"] for case in cases):
+        members = [case for case in cases if case["suite"] == suite]
+        ratios = {column: [case[column] / case["ours"] for case in members] for column in [*peers, "best peer", "roofline"]}
+        cells = (f"{column} {statistics.geometric_mean(all_of):.2f} ({min(all_of):.2f})" for column, all_of in ratios.items())
+        print(f"  {suite}, {len(members)} cases: " + ", ".join(cells))
+    copies = [copy for case in cases for copy in case["variants"][0]["copies"] if copy and copy["bytes"] >= 32 << 20]
+    if shares := [2 * copy["bytes"] / copy["seconds"] / bandwidth for copy in copies]:
+        print(f"{len(shares)} permuting copies of 32 MiB or more: {statistics.median(shares):.0%} of a plain copy's rate, least {min(shares):.0%}")
+    print(json.dumps({"ratio": round(statistics.geometric_mean(case[peers[0]] / case["ours"] for case in cases), 3)}))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--program", type=Path, required=True, help="bench-einsum-gpu")
+    parser.add_argument("--cases", type=Path, help="JSON lines with a name, a suite and a plan request")
+    parser.add_argument("--seed", type=int, default=1, help="of the drawn cases")
+    parser.add_argument("--drawn", type=int, default=12, help="how many cases to draw")
+    parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS)
+    parser.add_argument("--quick", action="store_true", help="every fourth case, beside torch.einsum alone")
+    parser.add_argument("--all", action="store_true", help="also time the plans and tiles that the model passed over")
+    parser.add_argument("--pointer-arrays", action="store_true", help="time pointer arrays beside strided batches first")
+    parser.add_argument("--save", type=Path, help="write every measurement here, as JSON")
+    options = parser.parse_args()
+    if options.pointer_arrays:
+        compare_batches(options.program)
+
+    cases = [json.loads(line) for line in options.cases.read_text("utf-8-sig").splitlines() if line.strip()] if options.cases else []
+    cases = (cases + drawn_cases(options.seed, options.drawn))[:: 4 if options.quick else 1]
+    peers = PEERS[:1] if options.quick else options.peers
+    requests = [case["request"] for case in cases]
+    for case, ours in zip(cases, time_ours(options.program, requests, options.all)):
+        case.update(ours)
+        if not case["agrees"]:
+            sys.exit(f"{case['name']} is wrong: {case['comparison']}")
+    for peer in peers:
+        times = time_jax(requests) if peer == "jax" else time_torch_einsum(requests, compiled=peer == "compile")
+        for case, seconds in zip(cases, times):
+            case[peer] = seconds
+        if options.save:
+            options.save.write_text(json.dumps(cases))
+    report(cases, peers, *ceilings())
+
+
+if __name__ == "__main__":
+    main()
