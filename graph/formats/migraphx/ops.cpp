@@ -112,7 +112,7 @@ Built dot(const Site& site) {
   const Sizes& a = operand(site, 0).shape;
   const Sizes& b = operand(site, 1).shape;
   if (a.size() < 2 || a.size() != b.size() || !std::equal(a.begin(), a.end() - 2, b.begin()) || a.back() != b[b.size() - 2])
-    throw Error(fmt::format("{} and {} do not fit", to_string(a), to_string(b)));
+    throw Error(fmt::format("{} and {} do not fit", to_string(std::span(a)), to_string(std::span(b))));
   return is_number(operand(site).type) ? Built(site.add("matmul", all_operands(site))) : std::nullopt;
 }
 

@@ -18,6 +18,8 @@ using Names = std::set<std::string>;
 /// A tensor, or the items of a tuple.
 using Value = std::vector<NodeId>;
 
+std::string described(DType type, std::span<const Size> shape) { return std::string(info(type).name) + to_string(shape); }
+
 void add_absent_modules(const Dump& dump, Names& names) {
   const auto add = [&](const Module& module) {
     for (const Instruction& instruction : module.instructions) {
@@ -137,10 +139,10 @@ class Translator {
     }
   }
 
-  /// The name alone of an op that we do not know, and the whole call of one that we know in another form.
+  /// The attributes of a target's own ops are long, and never the reason.
   static std::string written(const Instruction& instruction) {
-    if (instruction.op.find("::") != std::string::npos) return instruction.op;
-    return with_attributes(instruction);
+    const bool of_target = instruction.op.find("::") != std::string::npos || instruction.op == "load";
+    return of_target ? instruction.op : with_attributes(instruction);
   }
 
   static std::string with_attributes(const Instruction& instruction) {
@@ -162,8 +164,8 @@ class Translator {
       const Site printed = site_of(instruction, {}, frame, item);
       const Node& node = graph_[value[item]];
       if (node.type == printed.type && node.shape == printed.shape) continue;
-      throw Error(fmt::format("it is printed as {}{}, but its operands give {}{}", info(printed.type).name,
-                              to_string(printed.shape), info(node.type).name, to_string(node.shape)));
+      throw Error(fmt::format("it is printed as {}, but its operands give {}", described(printed.type, printed.shape),
+                              described(node.type, node.shape)));
     }
   }
 
@@ -192,7 +194,7 @@ class Translator {
       const Sizes& shape = graph_[id].shape;
       const bool one_condition = site.instruction.op == "where" && id == site.operands[0] && product(shape) == 1;
       if (shape == site.shape || one_condition) continue;
-      throw Error(fmt::format("it is printed with shape {}, but an operand has {}", to_string(site.shape), to_string(shape)));
+      throw Error(fmt::format("it is printed as {}, but an operand is {}", described(site.type, site.shape), described(graph_[id].type, shape)));
     }
   }
 
