@@ -246,6 +246,7 @@ class Translator {
       return add_body(dump_.bodies.at(name), site,
                       {&call, {}, pointwise ? std::optional(site.shape) : std::nullopt, frame.depth + 1, frame.live});
     }
+    check_kept_axes(site, axes);
     const std::string origin = context_.origin_of(name);
     if (frame.live) {
       context_.result.absent_bodies = true;
@@ -254,6 +255,19 @@ class Translator {
     }
     if (context_.absent_bodies == AbsentBodies::stand_ins && !call.is_tuple) return {add_stand_in(site, axes)};
     return add_each_item(site, frame, call.op + " " + origin, axes);
+  }
+
+  /// A reduction keeps or drops to 1 each axis in `axes`, and keeps the others.
+  void check_kept_axes(const Site& site, const Axes& axes) const {
+    for (const NodeId id : site.operands) {
+      if (graph_[id].shape.size() != site.shape.size()) throw Error("its operands and its result differ in rank");
+    }
+    for (std::size_t axis = 0; axis < site.shape.size(); ++axis) {
+      const Size& extent = site.shape[axis];
+      if (extent == 1 && std::ranges::count(axes, axis) > 0) continue;
+      if (std::ranges::any_of(site.operands, [&](NodeId id) { return graph_[id].shape[axis] == extent; })) continue;
+      throw Error(fmt::format("it is printed with size {} on axis {}, which no operand has", to_string(extent), axis));
+    }
   }
 
   /// The operands go to the parameters in the order of their names.
