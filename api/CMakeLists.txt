@@ -3,3 +3,4 @@ find_package(nlohmann_json REQUIRED)
 stridewise_layer(api PUBLIC stridewise::gpu nlohmann_json::nlohmann_json)
 # Nothing in them is hot, and the JSON header is large.
 set_source_files_properties(plans.cpp runs.cpp PROPERTIES COMPILE_OPTIONS -O0)
+stridewise_tests(api stridewise::api)

@@ -54,8 +54,6 @@ std::optional<std::string> hint_from_stand_ins(const migraphx::Dump& before, con
                      verdict.counterexample->reason, fmt::join(verdict.counterexample->index, ", "));
 }
 
-}  // namespace
-
 Report compare_translated(Translation translation, const Json& request, const std::string& name) {
   add_unused_inputs(translation);
   Verdict verdict = verify(translation.before, translation.after, verify_options(request));
@@ -79,6 +77,8 @@ Report compare_translated(Translation translation, const Json& request, const st
   return report;
 }
 
+}  // namespace
+
 Report compare_dumps(const migraphx::Dump& before, const migraphx::Dump& after, const Json& request,
                      const std::string& name) {
   try {
@@ -92,6 +92,20 @@ Report compare_dumps(const migraphx::Dump& before, const migraphx::Dump& after, 
   } catch (const Undecided& limit) {
     return {{{"verdict", "unknown"}, {"reason", limit.what()}, {"assumptions", Json::array()}}, Status::unknown};
   }
+}
+
+Report compare_with_dump(const GraphFile& before, const GraphFile& after, const Json& request) {
+  const auto* first = std::get_if<migraphx::Dump>(&before);
+  const auto* second = std::get_if<migraphx::Dump>(&after);
+  if (first != nullptr && second != nullptr) return compare_dumps(*first, *second, request);
+  const migraphx::Dump& dump = first != nullptr ? *first : *second;
+  Translation translation = translate(dump, dump);
+  if (!translation.hidden_literals.empty())
+    throw Undecided(fmt::format("{}: the elements of {} are not printed", dump.file, translation.hidden_literals[0]));
+  if (first == nullptr) translation.before = std::get<Graph>(before);
+  if (second == nullptr) translation.after = std::get<Graph>(after);
+  translation.rounded_literals_differ = translation.rounded_literals;
+  return compare_translated(std::move(translation), request, "");
 }
 
 bool stops_short(const migraphx::Dump& before, const migraphx::Dump& after) {

@@ -3,9 +3,14 @@
 
 namespace stridewise::api {
 
-Graph load_graph(const std::filesystem::path& path) {
+GraphFile load_graph(const std::filesystem::path& path) {
   if (path.extension() == ".onnx") throw Undecided(path.string() + ": ONNX files cannot be read yet");
-  return read_graph(read_source(path));
+  const Source source = read_source(path);
+  if (path.extension() == ".sw" || !migraphx::is_migraphx_text(source.text)) return read_graph(source);
+  migraphx::Log log = migraphx::read_log(source);
+  if (log.dumps.size() > 1)
+    throw PlacedError({log.dumps[1].first_line()}, "a second dump begins here: `trace` checks a log").in(source.name);
+  return std::move(log.dumps[0]);
 }
 
 }  // namespace stridewise::api

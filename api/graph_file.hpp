@@ -3,11 +3,14 @@
 
 #include <filesystem>
 
-#include <stridewise/graph/graph.hpp>
+#include <stridewise/graph/formats/migraphx.hpp>
 
 namespace stridewise::api {
 
+/// A dump becomes a graph only beside the graph that it is compared with.
+using GraphFile = std::variant<Graph, migraphx::Dump>;
+
 /// Throws Error with the file and the place.
-Graph load_graph(const std::filesystem::path& path);
+GraphFile load_graph(const std::filesystem::path& path);
 
 }  // namespace stridewise::api

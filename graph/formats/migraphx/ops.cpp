@@ -4,6 +4,7 @@
 #include <stridewise/graph/formats/migraphx/layouts.hpp>
 #include <stridewise/graph/formats/migraphx/line.hpp>
 #include <stridewise/graph/formats/migraphx/ops.hpp>
+#include <stridewise/graph/ops/op.hpp>
 
 namespace stridewise::migraphx {
 namespace {
@@ -100,7 +101,9 @@ Built slice(const Site& site) {
   return site.add("subscript", {site.operands[0], items});
 }
 
-Built reverse(const Site& site) { return site.add("flip", {site.operands[0], listed(site.instruction.integers("axes"))}); }
+Built reverse(const Site& site) {
+  return site.add("flip", {site.operands[0], listed(site.instruction.integers("axes"))});
+}
 
 Built concat(const Site& site) {
   check_types(site);
@@ -111,7 +114,8 @@ Built dot(const Site& site) {
   check_types(site);
   const Sizes& a = operand(site, 0).shape;
   const Sizes& b = operand(site, 1).shape;
-  if (a.size() < 2 || a.size() != b.size() || !std::equal(a.begin(), a.end() - 2, b.begin()) || a.back() != b[b.size() - 2])
+  if (a.size() < 2 || a.size() != b.size() || !std::equal(a.begin(), a.end() - 2, b.begin()) ||
+      a.back() != b[b.size() - 2])
     throw Error(fmt::format("{} and {} do not fit", to_string(std::span(a)), to_string(std::span(b))));
   return is_number(operand(site).type) ? Built(site.add("matmul", all_operands(site))) : std::nullopt;
 }
@@ -123,8 +127,11 @@ Built softmax(const Site& site) {
 
 /// A conversion that can lose something saturates in MIGraphX, and wraps or overflows in ours.
 Built convert(const Site& site) {
-  if (site.type == operand(site).type) return site.operands[0];
-  return holds_exactly(site.type, operand(site).type) ? Built(site.add("astype", {site.operands[0], site.type})) : std::nullopt;
+  NodeId x = site.operands[0];
+  // An `astype` here has kept the value.
+  while (site.graph[x].op != nullptr && site.graph[x].op->name == "astype") x = site.graph[x].operands[0];
+  if (site.type == site.graph[x].type) return x;
+  return holds_exactly(site.type, site.graph[x].type) ? Built(site.add("astype", {x, site.type})) : std::nullopt;
 }
 
 Built where(const Site& site) {
@@ -189,12 +196,14 @@ std::map<std::string_view, Signature> make_signatures() {
   for (const auto name : items_of("abs, sign, floor, ceil, sqrt, rsqrt, exp, log, tanh, sigmoid, erf, sin, cos"))
     table[name] = elementwise(name, 1, is_float);
   for (const auto name : items_of("logical_and, logical_or, logical_xor")) table[name] = elementwise(name, 2, is_truth);
-  for (const auto name : items_of("acos, acosh, asin, asinh, atan, atanh, bitwise_and, cosh, dequantizelinear, elu, fmod, "
-                                  "isinf, isnan, leaky_relu, log2, mod, nearbyint, prelu, quantizelinear, sinh, tan"))
+  for (const auto name :
+       items_of("acos, acosh, asin, asinh, atan, atanh, bitwise_and, cosh, dequantizelinear, elu, fmod, "
+                "isinf, isnan, leaky_relu, log2, mod, nearbyint, prelu, quantizelinear, sinh, tan"))
     table[name] = {several, any_attributes, {}, true};
-  for (const auto name : items_of("argmax, argmin, convolution, convolution_backwards, gather, gathernd, logsoftmax, lrn, "
-                                  "nonzero, onehot, pad, pooling, prefix_scan_sum, quant_convolution, quant_dot, resize, "
-                                  "roialign, topk"))
+  for (const auto name :
+       items_of("argmax, argmin, convolution, convolution_backwards, gather, gathernd, logsoftmax, lrn, "
+                "nonzero, onehot, pad, pooling, prefix_scan_sum, quant_convolution, quant_dot, resize, "
+                "roialign, topk"))
     table[name] = {several, any_attributes};
   return table;
 }
@@ -205,12 +214,13 @@ const Signature* signature_of(const Instruction& instruction) {
   if (found == table.end()) return nullptr;
   const Signature& signature = found->second;
   const std::vector<std::string_view> allowed = items_of(signature.attributes);
-  const bool fits =
-      instruction.modules.size() == signature.modules &&
-      (signature.operands == several ? !instruction.operands.empty() : std::ssize(instruction.operands) == signature.operands) &&
-      (signature.attributes == any_attributes || std::ranges::all_of(instruction.attributes, [&](const auto& attribute) {
-         return std::ranges::count(allowed, attribute.first) > 0;
-       }));
+  const bool fits = instruction.modules.size() == signature.modules &&
+                    (signature.operands == several ? !instruction.operands.empty()
+                                                   : std::ssize(instruction.operands) == signature.operands) &&
+                    (signature.attributes == any_attributes ||
+                     std::ranges::all_of(instruction.attributes, [&](const auto& attribute) {
+                       return std::ranges::count(allowed, attribute.first) > 0;
+                     }));
   return fits ? &signature : nullptr;
 }
 
@@ -230,7 +240,9 @@ NodeId Site::reshaped(NodeId x, const Sizes& to) const { return graph[x].shape =
 NodeId Site::spread(NodeId x, const Sizes& to) const { return graph[x].shape == to ? x : add("broadcast_to", {x, to}); }
 
 bool is_known(const Instruction& instruction) { return signature_of(instruction) != nullptr; }
-bool is_elementwise(const Instruction& instruction) { return is_known(instruction) && signature_of(instruction)->elementwise; }
+bool is_elementwise(const Instruction& instruction) {
+  return is_known(instruction) && signature_of(instruction)->elementwise;
+}
 
 std::optional<NodeId> add_modelled(const Site& site) {
   const Signature& signature = *signature_of(site.instruction);
@@ -258,7 +270,8 @@ NodeId add_opaque(const Site& site, const std::string& name, const std::optional
       return site.graph[id].shape == shape || merged(site.graph[id].shape)[(*axes)[0]] == 1;
     });
   };
-  const auto widest = std::ranges::max(site.operands, {}, [&](NodeId id) { return product(site.graph[id].shape).constant_term(); });
+  const auto widest =
+      std::ranges::max(site.operands, {}, [&](NodeId id) { return product(site.graph[id].shape).constant_term(); });
   const Sizes full = site.graph[widest].shape;
   if (!is_whole(full) || (site.shape != full && merged(site.shape)[(*axes)[0]] != 1))
     return site.add("opaque", {name, all_operands(site), site.type, site.shape, listed(*axes)});
@@ -272,7 +285,8 @@ NodeId add_stand_in(const Site& site, const Axes& axes) {
   for (const NodeId id : site.operands) {
     NodeId x = site.add("astype", {id, DType::f64});
     const bool shrinks = std::ranges::any_of(axes, [&](std::size_t axis) { return site.shape[axis] == 1; });
-    if (!axes.empty()) x = shrinks ? site.add("sum", {x, listed(axes), DType::f64, 1}) : site.add("flip", {x, listed(axes)});
+    if (!axes.empty())
+      x = shrinks ? site.add("sum", {x, listed(axes), DType::f64, 1}) : site.add("flip", {x, listed(axes)});
     total = total ? site.add("add", {site.add("add", {*total, *total}), x}) : x;
   }
   return site.spread(site.add("astype", {*total, site.type}), site.shape);
