@@ -11,6 +11,9 @@ namespace {
 constexpr char variable_mark = '$';
 constexpr int steps_for_a_claim = 120;
 constexpr int steps_for_lemmas = 400;
+constexpr Int max_values = 8;
+constexpr std::size_t max_neighbours = 5;
+constexpr std::size_t max_split_products = 128;
 
 /// Law product-sign.
 Condition product_lemma(const Size& factor, const Size& slack) {
@@ -39,6 +42,55 @@ Condition extremum_lemma(const Atom& extremum) {
   const Condition beyond =
       extremum.kind() == Atom::Kind::minimum ? le(value, a) && le(value, b) : ge(value, a) && ge(value, b);
   return beyond && (eq(value, a) || eq(value, b));
+}
+
+/// The values of an atom that has few.
+std::vector<Size> values_of(const Atom& atom) {
+  const std::span<const Size> operands = atom.operands();
+  if (atom.kind() >= Atom::Kind::minimum && atom.kind() <= Atom::Kind::select)
+    return {operands.begin(), operands.end()};
+  const Int modulus = atom.kind() == Atom::Kind::remainder ? operands[1].constant().value_or(0) : 0;
+  std::vector<Size> values;
+  for (Int value = 0; modulus <= max_values && value < modulus; ++value) values.emplace_back(value);
+  return values;
+}
+
+/// Law product-congruence: a product with a factor of few values is one of as many smaller products.
+void add_value_lemmas(const Size& size, std::set<std::vector<Atom>>& seen, std::vector<Condition>& lemmas) {
+  for (const Monomial& monomial : size.monomials()) {
+    if (monomial.factors.size() < 2 || seen.size() > max_split_products || !seen.insert(monomial.factors).second)
+      continue;
+    const Size whole(Monomial{1, monomial.factors});
+    const auto factor =
+        std::ranges::find_if(monomial.factors, [](const Atom& atom) { return !values_of(atom).empty(); });
+    for (const Size& value : factor == monomial.factors.end() ? std::vector<Size>() : values_of(*factor)) {
+      const Size smaller = coefficient_of(whole, *factor) * value;
+      lemmas.push_back(implies(eq(Size(*factor), value), eq(whole, smaller)));
+      add_value_lemmas(smaller, seen, lemmas);
+    }
+  }
+}
+
+/// Two quotients by one divisor are most often equal or next to each other, and so is one quotient and 0.
+void add_neighbour_lemmas(std::span<const Condition> formulas, std::vector<Condition>& lemmas) {
+  std::set<Atom> quotients;
+  for (const Condition& formula : formulas) {
+    for_each_atom(formula, [&](const Atom& atom) {
+      if (atom.kind() == Atom::Kind::quotient && !atom.operands()[1].constant()) quotients.insert(atom);
+    });
+  }
+  if (quotients.size() > max_neighbours) return;
+  for (const Atom& first : quotients) {
+    const Size& divisor = first.operands()[1];
+    for (const Atom& second : quotients) {
+      if (second < first || second.operands()[1] != divisor) continue;
+      const Size gap = first == second ? Size(first) : Size(first) - Size(second);
+      for (const Int step : {-1, 0, 1}) {
+        lemmas.push_back(product_lemma(divisor, gap - step) && product_lemma(divisor, step - gap));
+      }
+      lemmas.push_back(product_lemma(divisor, gap - 2) && product_lemma(divisor, -gap - 2));
+    }
+  }
 }
 
 const Atom& innermost(const Size& size) {
@@ -313,6 +365,9 @@ std::vector<Condition> Bounds::lemmas_for(std::span<const Condition> formulas) {
   Evidence evidence;
   Search search(known, evidence, steps_for_lemmas);
   try {
+    add_neighbour_lemmas(formulas, evidence.lemmas);
+    std::set<std::vector<Atom>> products;
+    for (const Entry& entry : guesses.entries_) add_value_lemmas(entry.slack, products, evidence.lemmas);
     for (auto formula = formulas.rbegin(); formula != formulas.rend(); ++formula) {
       search.explore_both_ways(*formula, guesses);
     }

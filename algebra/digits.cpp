@@ -97,6 +97,7 @@ Division Digits::divide_by_positive(const Size& dividend, const Size& divisor) {
   const auto [multiples, rest] = split_multiples(dividend, divisor);
   std::optional<Division> result = by_factor(rest, divisor);
   if (!result) result = of_digit(rest, divisor);
+  if (!result) result = of_rotation(rest, divisor);
   if (!result) result = {floor_div(rest, divisor), floor_mod(rest, divisor)};
   return {multiples + result->quotient, result->remainder};
 }
@@ -153,6 +154,18 @@ std::optional<Division> Digits::of_digit(const Size& dividend, const Size& divis
   if (!others) return std::nullopt;
   const Division low = divide(number, divisor);
   return Division{divide(low.quotient, *others).remainder, low.remainder};
+}
+
+/// Law division-shift: `x % D` is `x` less a multiple of `D`, so within a sum it can stand for `x`.
+std::optional<Division> Digits::of_rotation(const Size& dividend, const Size& divisor) {
+  for (const Atom& inner : remainders_in(dividend)) {
+    const Size sign = coefficient_of(dividend, inner);
+    if (inner.operands()[1] != divisor || (sign != 1 && sign != -1)) continue;
+    const Size& number = inner.operands()[0];
+    const Division whole = divide(dividend + sign * (number - Size(inner)), divisor);
+    return Division{whole.quotient - sign * floor_div(number, divisor), whole.remainder};
+  }
+  return std::nullopt;
 }
 
 std::optional<Size> Digits::joined(const Size& size, const Atom& low) {

@@ -37,6 +37,7 @@ class Digits {
   std::optional<Division> plainly(const Size& dividend, const Size& divisor);
   std::optional<Division> by_factor(const Size& dividend, const Size& divisor);
   std::optional<Division> of_digit(const Size& dividend, const Size& divisor);
+  std::optional<Division> of_rotation(const Size& dividend, const Size& divisor);
   std::optional<Size> joined(const Size& size, const Atom& low);
 
   std::function<bool(const Condition&)> holds_;

@@ -58,6 +58,10 @@ struct Term {
   bool partial = false;
 };
 
+inline bool is_function(const Term& term, Function function) {
+  return term.kind == Term::Kind::apply && term.function == function;
+}
+
 /// Gives the term the flags of its operands.
 Scalar make_scalar(Term term);
 

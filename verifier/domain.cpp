@@ -1,7 +1,8 @@
 #include <algorithm>
 
 #include <stridewise/verifier/domain.hpp>
-#include <stridewise/verifier/sums/normal_form.hpp>
+#include <stridewise/verifier/sums/constants.hpp>
+#include <stridewise/verifier/sums/signs.hpp>
 
 namespace stridewise {
 namespace {
@@ -16,75 +17,10 @@ struct Site {
   Summand values;
 };
 
-bool is_function(const Term& term, Function function) { return term.kind == Kind::apply && term.function == function; }
-
-class Signs {
- public:
-  explicit Signs(Scope& scope) : scope_(scope) {}
-
-  /// Whether the term is above 0, or with `or_zero` not below it, wherever it is defined.
-  bool positive(const Scalar& term, bool or_zero) {
-    const auto operand = [&](std::size_t position, bool weak) { return positive(term->operands[position], weak); };
-    scope_.solver().check_deadline();
-    if (const std::optional<Rational> value = constant_value(term)) return *value > 0 || (or_zero && *value == 0);
-    if (term->extreme || !is_float(term->type)) return false;
-    switch (term->kind) {
-      case Kind::size: return scope_.shows(ge(scope_.simplify(term->index[0]), or_zero ? 0 : 1));
-      case Kind::choice:
-        return scope_.assuming(term->condition, [&] { return operand(0, or_zero); }) &&
-               scope_.assuming(!term->condition, [&] { return operand(1, or_zero); });
-      case Kind::reduce: {
-        if (!or_zero && term->function == Function::add && !has_a_point(*term)) return false;
-        Substitution renaming;
-        const Condition ranges = ranges_of(scope_.renamed(term->loops, renaming));
-        return scope_.assuming(ranges && substitute(term->condition, renaming),
-                               [&] { return positive(substitute(term->operands[0], renaming), or_zero); });
-      }
-      case Kind::apply: break;
-      default: return false;
-    }
-    switch (term->function) {
-      case Function::exp: return true;
-      case Function::abs:
-      case Function::sqrt: return or_zero || operand(0, false);
-      case Function::add:
-        return (operand(0, or_zero) && operand(1, true)) || (!or_zero && operand(1, false) && operand(0, true));
-      case Function::multiply:
-        if (or_zero && alike(term->operands[0], term->operands[1])) return true;
-        return operand(0, or_zero) && operand(1, or_zero);
-      case Function::divide: return operand(0, or_zero) && operand(1, true);
-      case Function::maximum: return operand(0, or_zero) || operand(1, or_zero);
-      case Function::minimum: return operand(0, or_zero) && operand(1, or_zero);
-      case Function::power: {
-        const std::optional<Rational> exponent = constant_value(term->operands[1]);
-        return (or_zero && exponent && to_integer(*exponent / 2)) || operand(0, or_zero);
-      }
-      case Function::cast: return holds_exactly(term->type, term->operands[0]->type) && operand(0, or_zero);
-      case Function::where: return operand(1, or_zero) && operand(2, or_zero);
-      default: return false;
-    }
-  }
-
-  /// Tries the first and the last point of the loops.
-  bool has_a_point(const Term& reduction) {
-    Substitution first;
-    Substitution last;
-    for (const Loop& loop : reduction.loops) {
-      first[loop.name()] = 0;
-      last[loop.name()] = substitute(loop.extent, last) - 1;
-    }
-    const Condition domain = ranges_of(reduction.loops) && reduction.condition;
-    return scope_.simplify(substitute(domain, first) || substitute(domain, last)).is_true();
-  }
-
- private:
-  Scope& scope_;
-};
-
 class Sites {
  public:
   /// With `surely`, only the demands that are made whatever the values. Otherwise all that are not plainly met.
-  Sites(Scope& scope, bool surely) : scope_(scope), signs_(scope), surely_(surely) {}
+  Sites(Scope& scope, bool surely) : scope_(scope), surely_(surely) {}
 
   void collect(const Scalar& term) {
     if (!term->partial) return;
@@ -94,7 +30,7 @@ class Sites {
     if (term->kind == Kind::read) return add(Demand::defined, term);
     if (term->kind == Kind::reduce || term->kind == Kind::block) {
       const bool extremum = term->function == Function::maximum || term->function == Function::minimum;
-      if (extremum && !signs_.has_a_point(*term)) {
+      if (extremum && !has_a_point(scope_, *term)) {
         add(Demand::defined,
             make_reduce(Function::maximum, "", term->loops, term->condition, make_constant(DType::f64, 0)));
       }
@@ -133,7 +69,7 @@ class Sites {
   }
 
   void add(Demand demand, const Scalar& value) {
-    if (demand != Demand::defined && signs_.positive(value, demand == Demand::nonnegative)) return;
+    if (demand != Demand::defined && is_positive(scope_, value, demand == Demand::nonnegative)) return;
     Summand values = place_;
     values.factors = {{value}};
     sites.push_back({demand, std::move(values)});
@@ -162,18 +98,29 @@ class Sites {
     const std::optional<Rational> exponent = constant_value(power->operands[1]);
     if (exponent && exponent->get_den() == 1 && *exponent >= 0) return;
     if (!is_float(power->type) || power->extreme) return add(Demand::defined, power);
-    if (!exponent) return signs_.positive(base, false) ? void() : add(Demand::defined, power);
+    if (!exponent) return is_positive(scope_, base, false) ? void() : add(Demand::defined, power);
     if (exponent->get_den() == 1) return add_nonzero(base);
     add(*exponent > 0 ? Demand::nonnegative : Demand::positive, base);
   }
 
   Scope& scope_;
-  Signs signs_;
   bool surely_;
   Summand place_;
 };
 
 }  // namespace
+
+Condition size_domain(Scope& scope, const Scalar& term) {
+  Sites known(scope, true);
+  known.collect(term);
+  Condition facts;
+  for (const Site& site : known.sites) {
+    const Term& value = *site.values.factors[0].atom;
+    if (site.demand != Demand::nonzero || value.kind != Kind::size || !site.values.loops.empty()) continue;
+    facts = facts && implies(site.values.guard, ne(value.index[0], 0));
+  }
+  return facts;
+}
 
 bool domain_includes(Prover& prover, Scope& scope, const Scalar& wider, const Scalar& narrower) {
   Sites asked(scope, false);

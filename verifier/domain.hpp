@@ -5,6 +5,9 @@
 
 namespace stridewise {
 
+/// What the sizes must satisfy for the term to be defined: that the count of a mean is not 0, say.
+Condition size_domain(Scope& scope, const Scalar& term);
+
 /// Whether `wider` is defined wherever `narrower` is: each of its demands is plainly met, or is one of `narrower`'s.
 bool domain_includes(Prover& prover, Scope& scope, const Scalar& wider, const Scalar& narrower);
 

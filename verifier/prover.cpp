@@ -43,10 +43,11 @@ std::optional<Size> as_size(const Term& term) {
 }  // namespace
 
 bool Prover::refines(const Scalar& before, const Scalar& after) {
-  if (!equal(before, after)) return false;
   // Identical computations have identical domains.
-  return exactness_ == Exactness::bits || domain_includes(*this, scope_, after, before) ||
-         pointwise(before, after, true);
+  if (exactness_ == Exactness::bits) return equal(before, after);
+  return scope_.assuming(size_domain(scope_, before), [&] {
+    return equal(before, after) && (domain_includes(*this, scope_, after, before) || pointwise(before, after, true));
+  });
 }
 
 bool Prover::equal(const Scalar& a, const Scalar& b) {

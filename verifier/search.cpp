@@ -9,6 +9,8 @@ namespace {
 constexpr int plain_input_kinds = 3;
 constexpr std::size_t max_constants = 12;
 constexpr std::size_t max_repairs = 8;
+constexpr int max_points_below = 20000;
+constexpr int max_replays_below = 400;
 
 }  // namespace
 
@@ -184,6 +186,35 @@ std::optional<Counterexample> Search::widely() {
   return std::nullopt;
 }
 
+std::optional<Counterexample> Search::least_below(const Bindings& limit) {
+  const auto least = [&](const std::string& name) {
+    return problem_.before.sizes.contains(name) ? problem_.least_size : 0;
+  };
+  Int excess = 0;
+  for (const auto& [name, value] : limit) excess = checked_add(excess, checked_abs(value - least(name)));
+  std::optional<Counterexample> found;
+  Bindings sizes = limit;
+  int points = max_points_below;
+  int replays = max_replays_below;
+  // Shares `left` out among the symbols from `next` on, in every way.
+  const std::function<void(Bindings::iterator, Int)> share = [&](Bindings::iterator next, Int left) {
+    if (next == sizes.end()) {
+      if (--points >= 0 && fits(sizes) && --replays >= 0) found = at(sizes, 1);
+      return;
+    }
+    for (Int part = std::next(next) == sizes.end() ? left : 0; part <= left && !found && points > 0 && replays > 0;
+         ++part) {
+      for (const Int sign : {1, -1}) {
+        next->second = least(next->first) + sign * part;
+        if (!found && (sign == 1 || (part > 0 && problem_.before.integers.contains(next->first))))
+          share(std::next(next), left - part);
+      }
+    }
+  };
+  for (Int total = 0; total < excess && !found && points > 0 && replays > 0; ++total) share(sizes.begin(), total);
+  return found;
+}
+
 Counterexample Search::shrunk(Counterexample found) {
   // Lowers the named symbols together toward 0, by steps that halve.
   const auto lower = [&](const std::vector<std::string>& names) {
@@ -215,6 +246,7 @@ Counterexample Search::shrunk(Counterexample found) {
         }
       }
     }
+    if (std::optional<Counterexample> least = least_below(found.sizes)) return std::move(*least);
   } catch (const Undecided&) {
     return found;  // Out of time. It is a counterexample all the same.
   }

@@ -22,7 +22,7 @@ class Search {
   /// Tries more and larger sizes, those just past the graphs' own constants too, with every kind of input.
   std::optional<Counterexample> widely();
 
-  /// A counterexample from which no symbol can be lowered.
+  /// Lowers one symbol at a time, and then tries the smallest sizes of all in order of their sum.
   Counterexample shrunk(Counterexample found);
 
   /// Sizes that satisfy what is given, drawn around `typical`.
@@ -35,6 +35,7 @@ class Search {
 
  private:
   std::optional<Counterexample> at(const Bindings& sizes, int kinds);
+  std::optional<Counterexample> least_below(const Bindings& limit);
   std::optional<Bindings> repaired(const Bindings& wanted);
   [[nodiscard]] Bindings restricted(const Bindings& values) const;
   [[nodiscard]] Bindings each(const std::function<Int(const std::string&)>& value) const;

@@ -78,20 +78,27 @@ Meaning matmul(Call& call) {
   return contracted(call, "matmul", operands, parse_einsum_labels(equation, ranks_of(operands)), {{'k', a.back()}});
 }
 
-/// Sums over `left` of `a` paired with `right` of `b`. The other axes of `a`, then those of `b`, remain.
-Meaning paired(Call& call, const Tensor& a, const Tensor& b, const Sizes& left, const Sizes& right) {
-  if (left.size() != right.size()) call.fail("it needs as many axes of each operand");
+/// Axes of the first operand, and as many of the second.
+using AxisPairs = std::array<Sizes, 2>;
+
+/// Sums over the `summed` pairs of axes. The `shared` pairs remain, then the other axes of `a`, then those of `b`.
+Meaning paired(Call& call, const Tensor& a, const Tensor& b, const AxisPairs& summed, const AxisPairs& shared = {}) {
   EinsumLabels labels{{std::vector<int>(a.rank()), std::vector<int>(b.rank())}, {}};
   std::map<int, Size> fixed;
   int next = 0;
-  for (std::size_t pair = 0; pair < left.size(); ++pair) {
-    const std::size_t i = call.axis(left[pair], a.rank());
-    const std::size_t j = call.axis(right[pair], b.rank());
-    if (labels.operands[0][i] != 0 || labels.operands[1][j] != 0) call.fail("an axis is repeated");
-    call.require(eq(a.shape[i], b.shape[j]),
-                 fmt::format("{} and {} do not fit", to_string(a.shape), to_string(b.shape)));
-    labels.operands[0][i] = labels.operands[1][j] = ++next;
-    fixed[next] = a.shape[i];
+  for (const AxisPairs* pairs : {&summed, &shared}) {
+    const auto& [left, right] = *pairs;
+    if (left.size() != right.size()) call.fail("it needs as many axes of each operand");
+    for (std::size_t pair = 0; pair < left.size(); ++pair) {
+      const std::size_t i = call.axis(left[pair], a.rank());
+      const std::size_t j = call.axis(right[pair], b.rank());
+      if (labels.operands[0][i] != 0 || labels.operands[1][j] != 0) call.fail("an axis is repeated");
+      call.require(eq(a.shape[i], b.shape[j]),
+                   fmt::format("{} and {} do not fit", to_string(a.shape), to_string(b.shape)));
+      labels.operands[0][i] = labels.operands[1][j] = ++next;
+      fixed[next] = a.shape[i];
+      if (pairs == &shared) labels.output.push_back(next);
+    }
   }
   for (std::vector<int>& operand : labels.operands) {
     for (int& label : operand) {
@@ -101,29 +108,35 @@ Meaning paired(Call& call, const Tensor& a, const Tensor& b, const Sizes& left, 
   return contracted(call, "tensordot", {a, b}, labels, fixed);
 }
 
+AxisPairs axis_pairs(Call& call, std::string_view name) {
+  const auto* lists = call.argument(name).as<Arguments>();
+  if (lists == nullptr || lists->size() != 2)
+    call.fail(fmt::format("'{}' needs a list of axes for each operand", name));
+  return {call.sizes(lists->front(), name), call.sizes(lists->back(), name)};
+}
+
+/// With `batch` it is XLA's general dot product.
 Meaning tensordot(Call& call) {
   const Tensor a = call.tensor("a");
-  const Tensor b = call.tensor("b");
-  if (const auto* lists = call.argument("axes").as<Arguments>()) {
-    if (lists->size() != 2) call.fail("'axes' is a count, or a list of axes for each operand");
-    return paired(call, a, b, call.sizes(lists->front(), "axes"), call.sizes(lists->back(), "axes"));
+  AxisPairs summed;
+  if (call.argument("axes").as<Arguments>() != nullptr) {
+    summed = axis_pairs(call, "axes");
+  } else {
+    const Int count = call.has("axes") ? call.size("axes").constant().value_or(-1) : 2;
+    if (count < 0 || count > std::ssize(a.shape)) call.fail("'axes' is no count of axes");
+    for (Int axis = 0; axis < count; ++axis) {
+      summed[0].emplace_back(axis - count);
+      summed[1].emplace_back(axis);
+    }
   }
-  const Int count = call.has("axes") ? call.size("axes").constant().value_or(-1) : 2;
-  if (count < 0 || count > std::ssize(a.shape)) call.fail("'axes' is no count of axes");
-  Sizes left;
-  Sizes right;
-  for (Int axis = 0; axis < count; ++axis) {
-    left.emplace_back(axis - count);
-    right.emplace_back(axis);
-  }
-  return paired(call, a, b, left, right);
+  return paired(call, a, call.tensor("b"), summed, call.has("batch") ? axis_pairs(call, "batch") : AxisPairs());
 }
 
 Meaning dot(Call& call) {
   const Tensor a = call.tensor("a");
   const Tensor b = call.tensor("b");
-  if (a.rank() == 0 || b.rank() == 0) return paired(call, a, b, {}, {});
-  return paired(call, a, b, {-1}, {b.rank() == 1 ? -1 : -2});
+  if (a.rank() == 0 || b.rank() == 0) return paired(call, a, b, {});
+  return paired(call, a, b, {Sizes{-1}, Sizes{b.rank() == 1 ? -1 : -2}});
 }
 
 }  // namespace
@@ -132,7 +145,7 @@ std::vector<Op> contraction_ops() {
   return {
       {"matmul", "&x1 &x2", matmul},
       {"einsum", "equation &operands", einsum},
-      {"tensordot", "&a &b axes", tensordot},
+      {"tensordot", "&a &b axes batch", tensordot},
       {"dot", "&a &b", dot},
   };
 }

@@ -161,7 +161,7 @@ class Symmetry : public Expander {
 /// What the two sides, expanded at rank 1, do with one group.
 struct Usage {
   bool folded = false;  ///< Some reduction runs over it.
-  bool whole = true;    ///< Its axes are only ever indexed by their own variables.
+  bool whole = true;    ///< Its axes are only ever indexed by their own variables, or all by 0.
   std::set<Condition> conditions;
   std::map<std::string, std::set<Sizes>> accesses;
 };
@@ -228,7 +228,7 @@ class Census {
       const Size first = Size::symbol(*symbols.begin());
       const bool of_sizes = std::ranges::all_of(
           symbols, [&](const std::string& name) { return labels_.has(name) && graph.sizes.contains(name); });
-      usages[label->group].whole &= of_sizes && (part == ge(first, 0) || part == ge(first, 1) ||
+      usages[label->group].whole &= of_sizes && (part == ge(first, 0) || part == ge(first, 1) || part == eq(first, 1) ||
                                                  part == eq(first, Size::symbol(*symbols.rbegin())));
     }
   }
@@ -258,7 +258,8 @@ class Census {
     for (const Labels::Block& block : labels_.blocks(term->extents)) {
       const Size& position = access[block.group].emplace_back(std::exchange(others[block.first], 0));
       check_fixed(position);
-      usages[block.group].whole &= is_bare(position) && labels_.of(position) != nullptr;
+      usages[block.group].whole &=
+          position == 0 || (is_bare(position) && labels_.of(position) != nullptr && latest_variable(position) >= 0);
     }
     for (const Size& position : others) insist(labels_.of(position) == nullptr);
     for (const auto& [group, index] : access) usages[group].accesses[term->name].insert(index);

@@ -11,7 +11,8 @@ namespace {
 
 constexpr std::size_t max_samples = 512;
 constexpr std::size_t max_constants = 6;
-constexpr int max_rounds = 40;
+constexpr std::size_t max_clause_length = 3;
+constexpr int max_rounds = 60;
 constexpr int kinds_to_label = 2;
 
 using Set = std::bitset<max_samples>;
@@ -79,7 +80,7 @@ class Learner {
         if (other <= 4 * std::max<Int>(std::abs(value), 16)) label(sizes, kinds_to_label);
       }
     }
-    for (const auto& [count, typical] : {std::pair(48U, 2), std::pair(48U, 3), std::pair(16U, 6)}) {
+    for (const auto& [count, typical] : {std::pair(48U, 2), std::pair(48U, 3), std::pair(32U, 6)}) {
       for (const Bindings& sizes : search_.draw(count, typical)) label(sizes, kinds_to_label);
     }
   }
@@ -127,7 +128,7 @@ class Learner {
     return holds;
   }
 
-  /// The conjunction of at most three comparisons that takes in the most new successes, and no failure.
+  /// Of the shortest conjunctions that take in no failure, the one with the most new successes.
   std::optional<Condition> best_clause() {
     const Set wanted = good_ & ~where(any(proved));
     std::vector<const Clause*> useful;
@@ -138,6 +139,7 @@ class Learner {
     }
     std::optional<Clause> best;
     std::vector<const Clause*> chosen;
+    std::size_t length = 1;
     const std::function<void(std::size_t, const Set&, std::size_t)> extend = [&](std::size_t first, const Set& holds,
                                                                                  std::size_t cost) {
       const auto rank = [&](const Set& set, std::size_t price) {
@@ -152,13 +154,13 @@ class Learner {
           return;
         }
       }
-      for (std::size_t next = first; next < useful.size() && chosen.size() < 3; ++next) {
+      for (std::size_t next = first; next < useful.size() && chosen.size() < length; ++next) {
         chosen.push_back(useful[next]);
         extend(next + 1, holds & useful[next]->holds, cost + useful[next]->cost);
         chosen.pop_back();
       }
     };
-    extend(0, where(true), 0);
+    for (; length <= max_clause_length && !best; ++length) extend(0, where(true), 0);
     return best ? std::optional(best->condition) : std::nullopt;
   }
 
@@ -170,6 +172,9 @@ class Learner {
     narrowed.assumed = narrowed.assumed && clause;
     Search search(solver_, narrowed);
     std::optional<Counterexample> found = search.among_small_sizes();
+    for (const Bindings& sizes : found ? std::vector<Bindings>() : search.draw(8, 9)) {
+      if (label(sizes, kinds_to_label) == false) return;
+    }
     if (!found) found = search.among(proof.doubts);
     if (found) {
       label(found->sizes, input_kinds);

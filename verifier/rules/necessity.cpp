@@ -6,6 +6,7 @@
 #include <stridewise/verifier/domain.hpp>
 #include <stridewise/verifier/expansion.hpp>
 #include <stridewise/verifier/rules/necessity.hpp>
+#include <stridewise/verifier/sums/constants.hpp>
 #include <stridewise/verifier/sums/normal_form.hpp>
 
 namespace stridewise {
@@ -40,6 +41,7 @@ class Witnesses {
   Witnesses(const Problem& problem, const Bindings& sizes) : problem_(problem), graph_(problem.before), sizes_(sizes) {
     add({}, 0);
     add({}, 1);
+    add({}, -1);
     std::vector<std::pair<NodeId, Int>> places;
     for (const NodeId input : graph_.inputs) {
       const Int count = evaluate(product(graph_[input].shape), sizes);

@@ -58,7 +58,8 @@ std::optional<std::string> numpy_script(const RuleText& text, const Rule& rule, 
     for (std::size_t position = 0; position < graph->size(); ++position) {
       const Node& node = (*graph)[NodeId{position}];
       const bool exotic = node.type >= DType::bf16 && node.type <= DType::f8e5m2;
-      if (exotic || (node.op != nullptr && beyond_numpy.contains(node.op->name))) return std::nullopt;
+      const bool batched = node.op != nullptr && node.op->name == "tensordot" && !node.arguments.back().is_none();
+      if (exotic || batched || (node.op != nullptr && beyond_numpy.contains(node.op->name))) return std::nullopt;
     }
   }
   // With groups, the rule is written out at the ranks of the counterexample.

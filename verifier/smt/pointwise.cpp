@@ -62,6 +62,28 @@ class Values {
     return z3::mod(value - least, period) + least;
   }
 
+  /// The same for a value less than one period out of range, which needs no division.
+  z3::expr wrapped_once(DType type, const z3::expr& value) {
+    if (is_float(type)) return value;
+    const auto [least, period] = least_and_period(type);
+    return z3::ite(value < least, value + period, z3::ite(value >= least + period, value - period, value));
+  }
+
+  /// Python's quotient and remainder. Law division-unique gives the cases nearest 0 without a product.
+  std::pair<z3::expr, z3::expr> divided(const z3::expr_vector& operands) {
+    const z3::expr a = operands[0];
+    const z3::expr b = operands[1];
+    const z3::expr quotient = unknown("quotient", context_.int_sort(), operands);
+    const z3::expr remainder = unknown("remainder", context_.int_sort(), operands);
+    const auto is_remainder = [&](const z3::expr& rest) { return (0 <= rest && rest < b) || (b < rest && rest <= 0); };
+    axioms.push_back(
+        z3::ite(b == 0, quotient == 0 && remainder == 0, a == b * quotient + remainder && is_remainder(remainder)));
+    for (const int times : {-1, 0, 1}) {
+      axioms.push_back(z3::implies(is_remainder(a - times * b), quotient == times && remainder == a - times * b));
+    }
+    return {quotient, remainder};
+  }
+
   /// A function of which only its type is known. Users' names stay out of SMT-LIB.
   z3::expr unknown(const std::string& name, const z3::sort& sort, const z3::expr_vector& operands) {
     z3::sort_vector domain(context_);
@@ -156,19 +178,18 @@ class Values {
     const DType type = term.type;
     const z3::expr a = operands[0];
     const z3::expr b = operands.back();
-    // Z3's `div` rounds so that the remainder is not negative.
-    const auto floored = [&] { return is_float(type) ? floor(a / b) : z3::ite(b > 0, a / b, (-a) / (-b)); };
+
     switch (term.function) {
-      case Function::add: return wrapped(type, a + b);
-      case Function::subtract: return wrapped(type, a - b);
+      case Function::add: return wrapped_once(type, a + b);
+      case Function::subtract: return wrapped_once(type, a - b);
       case Function::multiply: return wrapped(type, a * b);
       case Function::divide: return a / b;
-      case Function::floor_divide: return wrapped(type, floored());
-      case Function::remainder: return a - b * floored();
+      case Function::floor_divide: return is_float(type) ? floor(a / b) : wrapped_once(type, divided(operands).first);
+      case Function::remainder: return is_float(type) ? a - b * floor(a / b) : divided(operands).second;
       case Function::maximum: return z3::ite(a >= b, a, b);
       case Function::minimum: return z3::ite(a <= b, a, b);
-      case Function::negative: return wrapped(type, -a);
-      case Function::abs: return wrapped(type, z3::ite(a >= 0, a, -a));
+      case Function::negative: return wrapped_once(type, -a);
+      case Function::abs: return wrapped_once(type, z3::ite(a >= 0, a, -a));
       case Function::sign: return z3::ite(a > 0, number(type, 1), z3::ite(a < 0, number(type, -1), number(type, 0)));
       case Function::floor: return is_float(type) ? floor(a) : a;
       case Function::ceil: return is_float(type) ? -floor(-a) : a;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <random>
 
 #include <stridewise/verifier/smt/engine.hpp>
 
@@ -6,6 +7,7 @@ namespace stridewise {
 namespace {
 
 constexpr std::size_t contradictions_remembered = 4096;
+constexpr int guesses = 400;
 
 void record(Solver& solver, const z3::expr& formula) {
   if (solver.transcript == nullptr) return;
@@ -48,6 +50,20 @@ Solver::Answer checked_model(const Condition& formula, const Encoder& encoder, c
     return {Satisfiable::unknown, {}};
   }
   return {Satisfiable::unknown, {}};
+}
+
+/// Z3's nonlinear arithmetic is slow to find even a small model, where guessing finds one at once.
+std::optional<Bindings> guessed_model(const Condition& formula, Bindings guess) {
+  std::minstd_rand random;
+  for (int round = 0; round < guesses; ++round) {
+    for (auto& [name, value] : guess) value = static_cast<Int>(random() % (3 + round / 48));
+    try {
+      if (evaluate(formula, guess)) return guess;
+    } catch (const Overflow&) {
+      break;
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -106,6 +122,12 @@ Solver::Answer Solver::check(const Condition& formula, Effort effort) {
   if (relaxed == z3::unsat) return {Satisfiable::no, {}};
   Answer answer = model ? checked_model(formula, linear, *model, !nonlinear) : Answer{Satisfiable::unknown, {}};
   if (answer.verdict == Satisfiable::yes || effort == Effort::quick) return answer;
+
+  if (!linear.saw_lookup()) {
+    Bindings symbols;
+    for (const std::string& name : symbols_of(formula)) symbols[name] = 0;
+    if (std::optional<Bindings> guess = guessed_model(formula, symbols)) return {Satisfiable::yes, std::move(*guess)};
+  }
 
   Encoder exact(engine(), Encoder::Products::multiplied);
   const z3::check_result result = check_alone(*this, with_support(exact, exact(formula)), model);

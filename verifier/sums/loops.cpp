@@ -22,7 +22,7 @@ class Tidier {
 
   void tidy(Summand summand, Sum& into) {
     while (!summand.loops.empty() && --steps_ > 0) {
-      if (pin(summand) || split_digits(summand)) {
+      if (pin(summand) || split_digits(summand) || merge_digits(summand)) {
         if (!simplify(summand)) return;
       } else if (const std::optional<Condition> condition = case_in(summand)) {
         for (const Condition& side : {*condition, !*condition}) {
@@ -53,8 +53,25 @@ class Tidier {
     return true;
   }
 
-  /// Law one-point: a loop that an equation pins is its one value.
-  static bool pin(Summand& summand) {
+  /// Law division-unique: bounds on `slope*variable` that are less than `slope` apart leave it one value.
+  std::optional<Size> value_between(const Condition& guard, const Loop& loop) {
+    for (const Condition& upper : conjuncts(guard)) {
+      if (upper.kind() != Condition::Kind::nonnegative) continue;
+      const Size slope = -coefficient_of(upper.size(), *loop.variable.atom());
+      const Size most = upper.size() + slope * loop.variable;
+      if (slope == 0 || latest_variable(slope) >= 0 || mentions(most, loop.name())) continue;
+      for (const Condition& lower : conjuncts(guard)) {
+        if (lower.kind() != Condition::Kind::nonnegative) continue;
+        const Size width = upper.size() + lower.size();
+        if (latest_variable(width) < 0 && scope_.evident(ge(slope, 1) && lt(width, slope)))
+          return floor_div(most, slope);
+      }
+    }
+    return std::nullopt;
+  }
+
+  /// Law one-point: a loop that its guard pins is its one value.
+  bool pin(Summand& summand) {
     const Condition guard = summand.guard;
     for (auto loop = summand.loops.rbegin(); loop != summand.loops.rend(); ++loop) {
       std::optional<Size> value = loop->extent == 1 ? std::optional<Size>(0) : std::nullopt;
@@ -62,6 +79,7 @@ class Tidier {
         const Int sign = !value && part.kind() == Condition::Kind::zero ? unit_coefficient(part.size(), *loop) : 0;
         if (sign != 0) value = loop->variable - part.size() * sign;
       }
+      if (!value) value = value_between(guard, *loop);
       if (!value) continue;
       const Substitution pinned{{loop->name(), *value}};
       summand.guard = guard && in_range(loop->variable, loop->extent);
@@ -80,19 +98,52 @@ class Tidier {
     }
   }
 
-  /// Law split-range: a loop over `Q*D` whose digits are read becomes a loop over `Q` and one over `D`.
-  bool split_digits(Summand& summand) {
+  static std::vector<Atom> divisions_in(const Summand& summand) {
     std::vector<Atom> divisions;
     for_each_index_atom(summand, [&](const Atom& atom) {
       const bool divides = atom.kind() == Atom::Kind::quotient || atom.kind() == Atom::Kind::remainder;
       if (divides && latest_variable(atom.operands()[1]) < 0) divisions.push_back(atom);
     });
-    for (const Atom& division : divisions) {
+    return divisions;
+  }
+
+  /// Law split-range, from right to left: two loops that are only read as one number, which is then divided otherwise.
+  bool merge_digits(Summand& summand) {
+    for (const Atom& division : divisions_in(summand)) {
+      const auto place = [&](const Loop& loop) {
+        return coefficient_of(division.operands()[0], *loop.variable.atom());
+      };
+      const auto low = std::ranges::find(summand.loops, Size(1), place);
+      if (low == summand.loops.end()) continue;
+      const auto high = std::ranges::find(summand.loops, low->extent, place);
+      if (high == summand.loops.end() || high == low || latest_variable(low->extent * high->extent) >= 0 ||
+          !scope_.shows(ge(low->extent, 1)))
+        continue;
+      const Loop both{scope_.new_variable(), high->extent * low->extent};
+      Summand merged = substitute(summand, {{high->name(), floor_div(both.variable, low->extent)},
+                                            {low->name(), floor_mod(both.variable, low->extent)}});
+      std::erase_if(merged.loops, [&](const Loop& loop) {
+        return loop.variable == low->variable || loop.variable == high->variable;
+      });
+      merged.loops.insert(merged.loops.begin(), both);
+      const auto splits_again = [&](const Atom& atom) {
+        return atom.operands()[0] == both.variable && atom.operands()[1] == low->extent;
+      };
+      if (!simplify(merged) || std::ranges::any_of(divisions_in(merged), splits_again)) continue;
+      summand = std::move(merged);
+      return true;
+    }
+    return false;
+  }
+
+  /// Law split-range: a loop over `Q*D` whose digits are read becomes a loop over `Q` and one over `D`.
+  bool split_digits(Summand& summand) {
+    for (const Atom& division : divisions_in(summand)) {
       const auto loop = std::ranges::find(summand.loops, division.operands()[0], &Loop::variable);
       if (loop == summand.loops.end() || latest_variable(loop->extent) >= 0) continue;
       const Size& base = division.operands()[1];
       const std::optional<Size> count = exact_quotient(loop->extent, base);
-      if (!count || !scope_.shows(ge(base, 1))) continue;
+      if (!count || !scope_.shows(ge(base, 0))) continue;
       const Loop high{scope_.new_variable(), *count};
       const Loop low{scope_.new_variable(), base};
       const Substitution digits{{loop->name(), high.variable * base + low.variable}};

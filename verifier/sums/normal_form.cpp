@@ -1,9 +1,11 @@
 #include <algorithm>
-#include <cmath>
 #include <unordered_map>
 #include <unordered_set>
 
+#include <stridewise/verifier/sums/constants.hpp>
+#include <stridewise/verifier/sums/correspondence.hpp>
 #include <stridewise/verifier/sums/normal_form.hpp>
+#include <stridewise/verifier/sums/signs.hpp>
 
 namespace stridewise {
 namespace {
@@ -48,8 +50,6 @@ Sum plus(Sum a, const Sum& b) {
   return a;
 }
 
-bool is_function(const Term& term, Function function) { return term.kind == Kind::apply && term.function == function; }
-
 Scalar as_term(const Summand& summand, DType type) {
   Scalar result;
   const auto times = [&](const Scalar& factor) {
@@ -72,6 +72,13 @@ Scalar as_term(const Summand& summand, DType type) {
   if (!result) result = make_constant(type, 1);
   if (!summand.loops.empty()) return make_reduce(Function::add, "", summand.loops, summand.guard, result);
   return make_choice(summand.guard, result, make_constant(type, 0));
+}
+
+Scalar as_term(const Sum& sum, DType type) {
+  Scalar total = as_term(sum.front(), type);
+  for (const Summand& summand : std::span(sum).subspan(1))
+    total = make_apply(type, Function::add, {total, as_term(summand, type)});
+  return total;
 }
 
 /// The condition of a choice within `term` that no variable bound within bears on.
@@ -232,48 +239,118 @@ class Opener {
     return result;
   }
 
-  /// Law inverse-of-product: the factors that all summands share are inverted one by one, and the rest as a whole.
+  /// The term as one product: the factors that all its summands share, and the rest as a whole. Nothing if it is 0.
+  /// They are equal wherever the term is not 0.
+  std::optional<Summand> factored(const Scalar& term) {
+    Sum sum = open(term);
+    if (const std::optional<Summand> count = sum.size() > 1 ? as_weight(sum) : std::nullopt) sum = {*count};
+    if (sum.empty() || sum[0].coefficient == 0) return std::nullopt;
+    Summand result;
+    for (const Factor& factor : std::vector(sum[0].factors)) {
+      const auto shared = [&](const Summand& summand) {
+        return std::ranges::any_of(summand.factors, [&](const Factor& other) {
+          return other.power == factor.power && alike(other.atom, factor.atom) &&
+                 !uses_loops(other.atom, summand.loops);
+        });
+      };
+      if (!std::ranges::all_of(sum, shared)) continue;
+      result.factors.push_back(factor);
+      for (Summand& summand : sum) multiply(summand.factors, {factor.atom, -factor.power});
+    }
+    if (Summand& only = sum[0]; sum.size() == 1) {
+      std::swap(result.coefficient, only.coefficient);
+      const auto weighs = [&](const Loop& loop) {
+        return mentions(only.numerator, loop.name()) || mentions(only.denominator, loop.name());
+      };
+      if (std::ranges::none_of(only.loops, weighs)) {
+        std::swap(result.numerator, only.numerator);
+        std::swap(result.denominator, only.denominator);
+      }
+      if (only.loops.empty()) return result;
+    }
+    multiply(result.factors, {as_term(sum, term->type)});
+    return result;
+  }
+
+  /// Law inverse-of-product.
   Sum inverse(const Scalar& divisor) {
     return lifting_choices(divisor, [&](const Scalar& plain) -> Sum {
-      Sum sum = open(plain);
-      if (sum.empty()) return {};  // The division is undefined.
-      if (const std::optional<Summand> count = sum.size() > 1 ? as_weight(sum) : std::nullopt) sum = {*count};
-      if (sum[0].coefficient == 0) return {};
-      Summand result{1 / sum[0].coefficient};
-      for (const Factor& factor : std::vector(sum[0].factors)) {
-        const auto shared = [&](const Summand& summand) {
-          return std::ranges::any_of(summand.factors, [&](const Factor& other) {
-            return other.power == factor.power && alike(other.atom, factor.atom) &&
-                   !uses_loops(other.atom, summand.loops);
-          });
-        };
-        if (!std::ranges::all_of(sum, shared)) continue;
-        result.factors.push_back({factor.atom, -factor.power});
-        for (Summand& summand : sum) multiply(summand.factors, result.factors.back());
-      }
-      if (sum.size() > 1) {
-        result.coefficient = 1;
-      } else {
-        Summand& only = sum[0];
-        only.coefficient = 1;
-
-        if (std::ranges::none_of(only.loops, [&](const Loop& loop) {
-              return mentions(only.numerator, loop.name()) || mentions(only.denominator, loop.name());
-            })) {
-          result.numerator = std::exchange(only.denominator, 1);
-          result.denominator = std::exchange(only.numerator, 1);
-        }
-        // Where the guard fails the divisor is 0, so it can be dropped.
-        if (only.loops.empty()) return {result};
-      }
-      Scalar rest;
-      for (const Summand& summand : sum) {
-        const Scalar part = as_term(summand, plain->type);
-        rest = rest ? make_apply(plain->type, Function::add, {rest, part}) : part;
-      }
-      multiply(result.factors, {rest, -1});
-      return {result};
+      std::optional<Summand> product = factored(plain);
+      if (!product) return {};  // The division is undefined.
+      product->coefficient = 1 / product->coefficient;
+      std::swap(product->numerator, product->denominator);
+      for (Factor& factor : product->factors) factor.power = -factor.power;
+      return {*product};
     });
+  }
+
+  /// Law log-of-product, for factors that are positive.
+  Sum logarithm(const Scalar& term) {
+    const Scalar& operand = term->operands[0];
+    std::optional<Summand> product = factored(operand);
+    if (!product) return {};  // The logarithm is undefined.
+    Sum result;
+    for (const Factor& factor : std::exchange(product->factors, {})) {
+      if (is_function(*factor.atom, Function::exp)) {
+        result = plus(std::move(result), scaled(open(factor.atom->operands[0]), factor.power));
+      } else if (is_positive(scope_, factor.atom, false)) {
+        result = plus(
+            std::move(result),
+            scaled(atom(make_apply(term->type, Function::log, {make_cast(term->type, factor.atom)})), factor.power));
+      } else {
+        product->factors.push_back(factor);
+      }
+    }
+    const Scalar rest = as_term(*product, term->type);
+    return constant_value(rest) == 1 ? result
+                                     : plus(std::move(result), atom(make_apply(term->type, Function::log, {rest})));
+  }
+
+  /// Law extremum-of-set: where the values are constants, or all one term, the guards alone tell which it is.
+  std::optional<Sum> among_few(const Scalar& term) {
+    Sum values = members(term, term->function);
+    if (values.empty() || std::ranges::any_of(values, [](const Summand& value) { return !value.loops.empty(); }))
+      return std::nullopt;
+    // An empty maximum is undefined, but an empty `any` is not.
+    if (term->type == DType::boolean &&
+        std::ranges::none_of(values, [](const Summand& value) { return value.guard.is_true(); }))
+      return std::nullopt;
+    const Scalar& first = values[0].factors[0].atom;
+    if (std::ranges::all_of(values, [&](const Summand& value) { return alike(value.factors[0].atom, first); }))
+      return open(first);
+    for (Summand& value : values) {
+      const std::optional<Rational> number = constant_value(value.factors[0].atom);
+      if (!number) return std::nullopt;
+      value = {.coefficient = *number, .guard = value.guard};
+    }
+    std::ranges::sort(values, {}, &Summand::coefficient);
+    if (term->function == Function::maximum || term->function == Function::logical_or) std::ranges::reverse(values);
+    Condition none_better;
+    for (Summand& value : values) none_better = none_better && !std::exchange(value.guard, value.guard && none_better);
+    std::erase_if(values, [](const Summand& value) { return value.coefficient == 0; });
+    return values;
+  }
+
+  /// Law extremum-affine: a shift and a constant scale come out of a maximum or a minimum.
+  Sum without_affine_part(const Scalar& term) {
+    Substitution renaming;
+    const std::vector<Loop> loops = scope_.renamed(term->loops, renaming);
+    const Condition kept = substitute(term->condition, renaming);
+    Sum shift;
+    Sum varying;
+    for (Summand& summand :
+         scope_.assuming(ranges_of(loops) && kept, [&] { return open(substitute(term->operands[0], renaming)); })) {
+      (uses_loops(as_term(summand, term->type), loops) ? varying : shift).push_back(std::move(summand));
+    }
+    const bool falls = !varying.empty() &&
+                       std::ranges::all_of(varying, [](const Summand& summand) { return summand.coefficient < 0; });
+    const Rational scale = varying.size() == 1 ? varying[0].coefficient : falls ? -1 : 1;
+    if (varying.empty()) return shift;
+    if (shift.empty() && scale == 1) return atom(term);
+    const Function function = (term->function == Function::maximum) != falls ? Function::maximum : Function::minimum;
+    return plus(
+        std::move(shift),
+        scaled(atom(make_reduce(function, "", loops, kept, as_term(scaled(varying, 1 / scale), term->type))), scale));
   }
 
   /// Law exp-of-sum: `exp(scale*exponent)` is a product with one factor for each summand.
@@ -290,84 +367,24 @@ class Opener {
 
   Sum of_function(const Scalar& term) {
     if (term->kind == Kind::reduce && is_extremum(*term)) {
-      const Sum values = members(term, term->function);
-      // Law extremum-of-set. An empty maximum is undefined, but an empty `any` is not.
-      const auto is_first = [&](const Summand& value) {
-        return value.loops.empty() && alike(value.factors[0].atom, values[0].factors[0].atom);
-      };
-      const bool has_one = term->type != DType::boolean ||
-                           std::ranges::any_of(values, [](const Summand& value) { return value.guard.is_true(); });
-      if (!values.empty() && has_one && std::ranges::all_of(values, is_first)) return open(values[0].factors[0].atom);
+      // Softmax takes off its maximum only to divide it out again.
+      if (term->name == "softmax" && !anchors_of(term).empty()) return atom(term);
+      if (std::optional<Sum> sum = among_few(term)) return std::move(*sum);
+      return is_float(term->type) ? without_affine_part(term) : atom(term);
     }
-    if (term->kind == Kind::reduce && term->function == Function::add) return open(term);
-    if (term->kind != Kind::apply)
-      return term->kind == Kind::reduce || term->kind == Kind::opaque ? atom(term) : open(term);
+    if (term->kind == Kind::opaque || (term->kind == Kind::reduce && term->function != Function::add))
+      return atom(term);
+    if (term->kind != Kind::apply) return open(term);
     if (const std::optional<Rational> value = constant_value(term)) return constant(*value);
     if (std::optional<Sum> sum = by_ring_laws(*term)) return std::move(*sum);
-    const Term& first = *term->operands[0];
-    const bool undoes = (term->function == Function::exp && is_function(first, Function::log)) ||
-                        (term->function == Function::log && is_function(first, Function::exp));
-    if (undoes) return open(first.operands[0]);
-    return term->function == Function::exp ? exponential(term->operands[0], 1) : atom(term);
+    if (term->function == Function::log) return logarithm(term);
+    if (term->function != Function::exp) return atom(term);
+    const Scalar& exponent = term->operands[0];
+    return is_function(*exponent, Function::log) ? open(exponent->operands[0]) : exponential(exponent, 1);
   }
 
   Scope& scope_;
 };
-
-std::optional<Rational> exact_value(Function function, const Rational& a, const Rational& b) {
-  switch (function) {
-    case Function::add: return a + b;
-    case Function::subtract: return a - b;
-    case Function::multiply: return a * b;
-    case Function::divide: return b == 0 ? std::nullopt : std::optional<Rational>(a / b);
-    case Function::maximum: return std::max(a, b);
-    case Function::minimum: return std::min(a, b);
-    case Function::negative: return -a;
-    case Function::abs: return abs(a);
-    case Function::sign: return sgn(a);
-    case Function::equal: return a == b ? 1 : 0;
-    case Function::not_equal: return a != b ? 1 : 0;
-    case Function::less: return a < b ? 1 : 0;
-    case Function::less_equal: return a <= b ? 1 : 0;
-    case Function::sqrt: {
-      if (a < 0) return std::nullopt;
-      const Rational root(sqrt(a.get_num()), sqrt(a.get_den()));
-      return root.get_num() * root.get_num() == a.get_num() && root.get_den() * root.get_den() == a.get_den()
-                 ? std::optional(root)
-                 : std::nullopt;
-    }
-    case Function::log: return a == 1 ? std::optional<Rational>(0) : std::nullopt;
-    case Function::exp:
-    case Function::cos: return a == 0 ? std::optional<Rational>(1) : std::nullopt;
-    case Function::floor:
-    case Function::ceil: return a.get_den() == 1 ? std::optional(a) : std::nullopt;
-    case Function::tanh:
-    case Function::erf:
-    case Function::sin: return a == 0 ? std::optional(a) : std::nullopt;
-    default: return std::nullopt;
-  }
-}
-
-std::optional<Rational> constant_value(const Term& term, int& steps) {
-  if (term.kind == Kind::constant) return term.number;
-  if (term.kind != Kind::apply || term.extreme || --steps < 0) return std::nullopt;
-  std::vector<Rational> values;
-  std::vector<Number> numbers;
-  for (const Scalar& operand : term.operands) {
-    const std::optional<Rational> value = constant_value(*operand, steps);
-    if (!value || mpz_sizeinbase(value->get_num_mpz_t(), 2) + mpz_sizeinbase(value->get_den_mpz_t(), 2) > 8192)
-      return std::nullopt;
-    values.push_back(*value);
-    numbers.push_back(to_number(*value));
-  }
-  if (term.function == Function::where) return values[values[0] != 0 ? 1 : 2];
-  if (term.function != Function::cast && is_float(term.operands[0]->type))
-    return exact_value(term.function, values.front(), values.back());
-  // Integers, truth values and what they are cast from are exact in a Number, or else stay as they are.
-  const Number result = compute(term.function, term.type, numbers);
-  if (!std::isfinite(result) || to_rational(numbers[0]) != values[0]) return std::nullopt;
-  return to_rational(result);
-}
 
 }  // namespace
 
@@ -400,11 +417,6 @@ std::optional<Summand> as_weight(const Sum& sum) {
                                 select(summand.guard, summand.denominator, 1)});
   }
   return total;
-}
-
-std::optional<Rational> constant_value(const Scalar& term) {
-  int steps = 256;
-  return constant_value(*term, steps);
 }
 
 bool is_extremum(const Term& term) {

@@ -15,9 +15,6 @@ Sum times(const Sum& a, const Sum& b);
 /// A sum with no loops and no factors, as one summand without a guard.
 std::optional<Summand> as_weight(const Sum& sum);
 
-/// The value of a term made only of constants, where it is exact.
-std::optional<Rational> constant_value(const Scalar& term);
-
 /// A maximum or a minimum, or `any` or `all`: its value depends only on the set of values that it is taken over.
 bool is_extremum(const Term& term);
 

@@ -60,6 +60,11 @@ Values bound(const Op& op, Arguments arguments) {
 
 bool takes_list(const Parameter& parameter) { return parameter.name == "arrays" || parameter.name == "operands"; }
 
+bool names_groups(const Value& value) {
+  const auto is_vector = [](const Value& item) { return item.as<Vector>() != nullptr; };
+  return is_vector(value) || (value.as<List>() != nullptr && std::ranges::any_of(value.as<List>()->items, is_vector));
+}
+
 bool names_axes(const Parameter& parameter) {
   return parameter.name == "axis" || parameter.name == "axes" || parameter.name == "source";
 }
@@ -166,7 +171,12 @@ Value Builder::apply(const std::string& name, Arguments arguments) {
       const std::optional<DType> type = parameter.role == Parameter::Role::tensor ? like : std::nullopt;
       if (parameter.role == Parameter::Role::attribute || value.value.index() == 0) {
         const NodeId* first = converted.empty() ? nullptr : converted.front().as<NodeId>();
-        converted.push_back(first != nullptr && names_axes(parameter) ? named_axes(value, *first) : attribute(value));
+        const NodeId* second = op->name == "tensordot" && converted.size() > 1 ? converted[1].as<NodeId>() : nullptr;
+        if (first != nullptr && second != nullptr && names_groups(value)) {
+          converted.emplace_back(stridewise::Arguments{named_axes(value, *first), named_axes(value, *second)});
+        } else {
+          converted.push_back(first != nullptr && names_axes(parameter) ? named_axes(value, *first) : attribute(value));
+        }
       } else if (takes_list(parameter)) {
         std::vector<NodeId> tensors;
         for (const Value& item : items(value)) tensors.push_back(tensor(item, type));

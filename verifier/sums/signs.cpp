@@ -1,0 +1,64 @@
+#include <stridewise/verifier/sums/constants.hpp>
+#include <stridewise/verifier/sums/signs.hpp>
+#include <stridewise/verifier/sums/summand.hpp>
+
+namespace stridewise {
+
+using Kind = Term::Kind;
+
+bool is_positive(Scope& scope, const Scalar& term, bool or_zero) {
+  const auto operand = [&](std::size_t position, bool weak) {
+    return is_positive(scope, term->operands[position], weak);
+  };
+  scope.solver().check_deadline();
+  if (const std::optional<Rational> value = constant_value(term)) return *value > 0 || (or_zero && *value == 0);
+  if (term->extreme || !is_float(term->type)) return false;
+  switch (term->kind) {
+    case Kind::size: return scope.shows(ge(scope.simplify(term->index[0]), or_zero ? 0 : 1));
+    case Kind::choice:
+      return scope.assuming(term->condition, [&] { return operand(0, or_zero); }) &&
+             scope.assuming(!term->condition, [&] { return operand(1, or_zero); });
+    case Kind::reduce: {
+      if (!or_zero && term->function == Function::add && !has_a_point(scope, *term)) return false;
+      Substitution renaming;
+      const Condition ranges = ranges_of(scope.renamed(term->loops, renaming));
+      return scope.assuming(ranges && substitute(term->condition, renaming),
+                            [&] { return is_positive(scope, substitute(term->operands[0], renaming), or_zero); });
+    }
+    case Kind::apply: break;
+    default: return false;
+  }
+  switch (term->function) {
+    case Function::exp: return true;
+    case Function::abs:
+    case Function::sqrt: return or_zero || operand(0, false);
+    case Function::add:
+      return (operand(0, or_zero) && operand(1, true)) || (!or_zero && operand(1, false) && operand(0, true));
+    case Function::multiply:
+      if (or_zero && alike(term->operands[0], term->operands[1])) return true;
+      return operand(0, or_zero) && operand(1, or_zero);
+    case Function::divide: return operand(0, or_zero) && operand(1, true);
+    case Function::maximum: return operand(0, or_zero) || operand(1, or_zero);
+    case Function::minimum: return operand(0, or_zero) && operand(1, or_zero);
+    case Function::power: {
+      const std::optional<Rational> exponent = constant_value(term->operands[1]);
+      return (or_zero && exponent && to_integer(*exponent / 2)) || operand(0, or_zero);
+    }
+    case Function::cast: return holds_exactly(term->type, term->operands[0]->type) && operand(0, or_zero);
+    case Function::where: return operand(1, or_zero) && operand(2, or_zero);
+    default: return false;
+  }
+}
+
+bool has_a_point(Scope& scope, const Term& reduction) {
+  Substitution first;
+  Substitution last;
+  for (const Loop& loop : reduction.loops) {
+    first[loop.name()] = 0;
+    last[loop.name()] = substitute(loop.extent, last) - 1;
+  }
+  const Condition domain = ranges_of(reduction.loops) && reduction.condition;
+  return scope.simplify(substitute(domain, first) || substitute(domain, last)).is_true();
+}
+
+}  // namespace stridewise
