@@ -82,7 +82,7 @@ class Shapes:
     def __init__(self, equation: Equation) -> None:
         parts = [part for side in equation for part in side.parts()]
         matrices = any(part.head in ("matmul", "transpose", "Imatmul") for part in parts)
-        axes = [int(part.operands[0].head) for part in parts if part.head == "concat"]
+        axes = [int(part.operands[0].head) for part in parts if part.head == "concat" and part.operands]
         self.rank = 2 if matrices else max(axes, default=-1) + 1
         if any(axis >= self.rank for axis in axes):
             raise ValueError("a matrix has two axes")
@@ -102,6 +102,8 @@ class Shapes:
         if term.head.startswith("input_"):
             if term.head not in self.inputs:
                 self.inputs[term.head] = None if scalar else self.new_shape()
+            if scalar != (self.inputs[term.head] is None):
+                raise ValueError(f"{term.head} is both a scalar and a tensor")
             return term.head, self.inputs[term.head] or []
         if term.head in ("Imatmul", "Iewmul"):
             shape = self.new_shape()
@@ -110,6 +112,8 @@ class Shapes:
             return f"constant_{len(self.constants) - 1}", shape
         if term.head not in FORMS or len(term.operands) != FORMS[term.head].count("{"):
             raise ValueError(f"'{term.head}' with {len(term.operands)} operands is not known")
+        if scalar and term.head not in ("smul", "ewadd", "ewmul", "relu"):
+            raise ValueError(f"'{term.head}' gives no scalar")
         axis = [term.operands[0].head] if term.head == "concat" else []
         operands = [
             self.read(operand, scalar or (term.head == "smul" and position == 1))
