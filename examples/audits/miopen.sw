@@ -91,34 +91,78 @@ def image_by_phase(dy, w, H, W, s, d, pad, z, e, side) {
              for v in range(W)] for h in range(H)] for c in range(C)] for n in range(N)]
 }
 
-# There are 144 choices of strides and dilations. A rule for each s keeps each proof within the default time limit.
+# Each rule fixes s and d, and covers twelve choices of z and e. All 144 in one would outlast the default time limit.
 
 # expect: proved
-rule images_at_row_stride_1(dy: f32[N, K, O, P], w: f32[K, C, Y, X], H: size, W: size,
-                            d: int, pad: int, z: int, e: int, side: int) {
-  require 1 <= d <= 3 and 1 <= z <= 4 and 1 <= e <= 3 and pad >= 0 and side >= 0
-  image_gradient(dy, w, H, W, 1, d, pad, z, e, side) => image_by_phase(dy, w, H, W, 1, d, pad, z, e, side)
+rule images_s1_d1(dy: f32[N, K, O, P], w: f32[K, C, Y, X], H: size, W: size, pad: int, z: int, e: int, side: int) {
+  require 1 <= z <= 4 and 1 <= e <= 3 and pad >= 0 and side >= 0
+  image_gradient(dy, w, H, W, 1, 1, pad, z, e, side) => image_by_phase(dy, w, H, W, 1, 1, pad, z, e, side)
 }
 
 # expect: proved
-rule images_at_row_stride_2(dy: f32[N, K, O, P], w: f32[K, C, Y, X], H: size, W: size,
-                            d: int, pad: int, z: int, e: int, side: int) {
-  require 1 <= d <= 3 and 1 <= z <= 4 and 1 <= e <= 3 and pad >= 0 and side >= 0
-  image_gradient(dy, w, H, W, 2, d, pad, z, e, side) => image_by_phase(dy, w, H, W, 2, d, pad, z, e, side)
+rule images_s1_d2(dy: f32[N, K, O, P], w: f32[K, C, Y, X], H: size, W: size, pad: int, z: int, e: int, side: int) {
+  require 1 <= z <= 4 and 1 <= e <= 3 and pad >= 0 and side >= 0
+  image_gradient(dy, w, H, W, 1, 2, pad, z, e, side) => image_by_phase(dy, w, H, W, 1, 2, pad, z, e, side)
 }
 
 # expect: proved
-rule images_at_row_stride_3(dy: f32[N, K, O, P], w: f32[K, C, Y, X], H: size, W: size,
-                            d: int, pad: int, z: int, e: int, side: int) {
-  require 1 <= d <= 3 and 1 <= z <= 4 and 1 <= e <= 3 and pad >= 0 and side >= 0
-  image_gradient(dy, w, H, W, 3, d, pad, z, e, side) => image_by_phase(dy, w, H, W, 3, d, pad, z, e, side)
+rule images_s1_d3(dy: f32[N, K, O, P], w: f32[K, C, Y, X], H: size, W: size, pad: int, z: int, e: int, side: int) {
+  require 1 <= z <= 4 and 1 <= e <= 3 and pad >= 0 and side >= 0
+  image_gradient(dy, w, H, W, 1, 3, pad, z, e, side) => image_by_phase(dy, w, H, W, 1, 3, pad, z, e, side)
 }
 
 # expect: proved
-rule images_at_row_stride_4(dy: f32[N, K, O, P], w: f32[K, C, Y, X], H: size, W: size,
-                            d: int, pad: int, z: int, e: int, side: int) {
-  require 1 <= d <= 3 and 1 <= z <= 4 and 1 <= e <= 3 and pad >= 0 and side >= 0
-  image_gradient(dy, w, H, W, 4, d, pad, z, e, side) => image_by_phase(dy, w, H, W, 4, d, pad, z, e, side)
+rule images_s2_d1(dy: f32[N, K, O, P], w: f32[K, C, Y, X], H: size, W: size, pad: int, z: int, e: int, side: int) {
+  require 1 <= z <= 4 and 1 <= e <= 3 and pad >= 0 and side >= 0
+  image_gradient(dy, w, H, W, 2, 1, pad, z, e, side) => image_by_phase(dy, w, H, W, 2, 1, pad, z, e, side)
+}
+
+# expect: proved
+rule images_s2_d2(dy: f32[N, K, O, P], w: f32[K, C, Y, X], H: size, W: size, pad: int, z: int, e: int, side: int) {
+  require 1 <= z <= 4 and 1 <= e <= 3 and pad >= 0 and side >= 0
+  image_gradient(dy, w, H, W, 2, 2, pad, z, e, side) => image_by_phase(dy, w, H, W, 2, 2, pad, z, e, side)
+}
+
+# expect: proved
+rule images_s2_d3(dy: f32[N, K, O, P], w: f32[K, C, Y, X], H: size, W: size, pad: int, z: int, e: int, side: int) {
+  require 1 <= z <= 4 and 1 <= e <= 3 and pad >= 0 and side >= 0
+  image_gradient(dy, w, H, W, 2, 3, pad, z, e, side) => image_by_phase(dy, w, H, W, 2, 3, pad, z, e, side)
+}
+
+# expect: proved
+rule images_s3_d1(dy: f32[N, K, O, P], w: f32[K, C, Y, X], H: size, W: size, pad: int, z: int, e: int, side: int) {
+  require 1 <= z <= 4 and 1 <= e <= 3 and pad >= 0 and side >= 0
+  image_gradient(dy, w, H, W, 3, 1, pad, z, e, side) => image_by_phase(dy, w, H, W, 3, 1, pad, z, e, side)
+}
+
+# expect: proved
+rule images_s3_d2(dy: f32[N, K, O, P], w: f32[K, C, Y, X], H: size, W: size, pad: int, z: int, e: int, side: int) {
+  require 1 <= z <= 4 and 1 <= e <= 3 and pad >= 0 and side >= 0
+  image_gradient(dy, w, H, W, 3, 2, pad, z, e, side) => image_by_phase(dy, w, H, W, 3, 2, pad, z, e, side)
+}
+
+# expect: proved
+rule images_s3_d3(dy: f32[N, K, O, P], w: f32[K, C, Y, X], H: size, W: size, pad: int, z: int, e: int, side: int) {
+  require 1 <= z <= 4 and 1 <= e <= 3 and pad >= 0 and side >= 0
+  image_gradient(dy, w, H, W, 3, 3, pad, z, e, side) => image_by_phase(dy, w, H, W, 3, 3, pad, z, e, side)
+}
+
+# expect: proved
+rule images_s4_d1(dy: f32[N, K, O, P], w: f32[K, C, Y, X], H: size, W: size, pad: int, z: int, e: int, side: int) {
+  require 1 <= z <= 4 and 1 <= e <= 3 and pad >= 0 and side >= 0
+  image_gradient(dy, w, H, W, 4, 1, pad, z, e, side) => image_by_phase(dy, w, H, W, 4, 1, pad, z, e, side)
+}
+
+# expect: proved
+rule images_s4_d2(dy: f32[N, K, O, P], w: f32[K, C, Y, X], H: size, W: size, pad: int, z: int, e: int, side: int) {
+  require 1 <= z <= 4 and 1 <= e <= 3 and pad >= 0 and side >= 0
+  image_gradient(dy, w, H, W, 4, 2, pad, z, e, side) => image_by_phase(dy, w, H, W, 4, 2, pad, z, e, side)
+}
+
+# expect: proved
+rule images_s4_d3(dy: f32[N, K, O, P], w: f32[K, C, Y, X], H: size, W: size, pad: int, z: int, e: int, side: int) {
+  require 1 <= z <= 4 and 1 <= e <= 3 and pad >= 0 and side >= 0
+  image_gradient(dy, w, H, W, 4, 3, pad, z, e, side) => image_by_phase(dy, w, H, W, 4, 3, pad, z, e, side)
 }
 
 # The rules above add up what is stored at a row, and the kernel overwrites. They agree, as no row is stored twice.
