@@ -56,7 +56,8 @@ class Operands {
  private:
   static Json layout_of(const NpyArray& array) {
     Axes order;
-    for (std::size_t axis = 0; axis < array.shape.size(); ++axis) order.insert(array.column_major ? order.begin() : order.end(), axis);
+    for (std::size_t axis = 0; axis < array.shape.size(); ++axis)
+      order.insert(array.column_major ? order.begin() : order.end(), axis);
     const Shape<Int> strides = dense(Shape<Int>(array.shape), order).strides;
     return {{"shape", array.shape}, {"strides", std::vector<Int>(strides.begin(), strides.end())}};
   }
@@ -74,6 +75,13 @@ Report with_judgement(Json report, const Judgement& judgement) {
   return {report, judgement.right() ? Status::done : Status::refuted};
 }
 
+/// The host runs any target's plan, and cutlass has every type.
+std::string default_target(bool on_gpu, DType dtype) {
+  const Target& usual = find_target(on_gpu ? "cublas" : "cblas");
+  if (std::ranges::count(usual.types, dtype, &TypeRule::inputs) > 0) return usual.name;
+  return on_gpu ? "cublaslt" : "cutlass";
+}
+
 Json run_on_host(const PlanRequest& asked, const Trial& trial) {
   const ProvedPlan proved = lower(asked.contraction, asked.target, asked.preferences);
   const auto start = std::chrono::steady_clock::now();
@@ -85,8 +93,9 @@ Json run_on_host(const PlanRequest& asked, const Trial& trial) {
 Json run_on_gpu(gpu::Device& device, const PlanRequest& asked, Trial& trial, bool tuned) {
   const auto& [target, contraction, preferences] = asked;
   gpu::DeviceTrial operands(device, trial);
-  const gpu::Executable executable = tuned ? gpu::tune(device, operands, gpu::variants(contraction, target, preferences))
-                                           : gpu::Executable(device, lower(contraction, target, preferences));
+  const gpu::Executable executable = tuned
+                                         ? gpu::tune(device, operands, gpu::variants(contraction, target, preferences))
+                                         : gpu::Executable(device, lower(contraction, target, preferences));
   operands.run(executable);
   return {{"plan", to_json(executable.proved())},
           {"device", device.name()},
@@ -106,7 +115,8 @@ std::vector<gpu::Case> cases_of(const Json& request) {
   constexpr Int most_products = 3'000'000;
   if (request.contains("probe")) return {gpu::probe(request.value("probe", ""))};
   const Int count = request.value("random", Int{240});
-  if (count < 0 || count > most_cases) throw Error(fmt::format("the number of random cases must be from 0 to {}", most_cases));
+  if (count < 0 || count > most_cases)
+    throw Error(fmt::format("the number of random cases must be from 0 to {}", most_cases));
   std::vector<gpu::Case> cases = gpu::named_cases();
   const auto append = [&](const std::vector<gpu::Case>& more) { cases.insert(cases.end(), more.begin(), more.end()); };
   append(gpu::random_cases(request.value("seed", std::uint64_t{1}), count, most_products));
@@ -127,18 +137,21 @@ Report run(const Json& request) {
     std::error_code missing;
     if (std::filesystem::equivalent(file, saved, missing)) throw Error(file + " is an input, and would be replaced");
   }
-  const PlanRequest asked(operands.request, on_gpu ? "cublas" : "cblas");
+  const PlanRequest asked(operands.request,
+                          default_target(on_gpu, parse_dtype(operands.request.value("dtype", "f32"))));
   check_valid(asked.contraction, asked.target);
   const std::unique_ptr<gpu::Device> device = on_gpu ? gpu::open_device() : nullptr;
   Trial trial = operands.trial(asked.contraction);
-  const Json report = on_gpu ? run_on_gpu(*device, asked, trial, request.value("tune", false)) : run_on_host(asked, trial);
+  const Json report =
+      on_gpu ? run_on_gpu(*device, asked, trial, request.value("tune", false)) : run_on_host(asked, trial);
   if (!saved.empty()) write_npy(saved, trial.tensors[result].to_array());
   return with_judgement(report, request.value("compare_all", false) ? trial.judge(every_product) : trial.judge());
 }
 
 Report judge_result(const Json& request) {
   const Operands operands(request);
-  if (operands.files[left].empty() || operands.files[right].empty()) throw Error("a result is judged against inputs from .npy files");
+  if (operands.files[left].empty() || operands.files[right].empty())
+    throw Error("a result is judged against inputs from .npy files");
   // No plan is made, so the target only says which types go together. This one has them all.
   const PlanRequest asked(operands.request, "cutlass");
   check_valid(asked.contraction, asked.target);

@@ -1,4 +1,4 @@
-"""Times contractions in bf16 on a GPU: Stridewise beside torch.einsum, torch.compile and JAX.
+"""Times contractions on a GPU: Stridewise beside torch.einsum, torch.compile and JAX.
 
 Every side reads the same strided views and writes a dense result. Runs rotate among copies of the operands that
 together outgrow the cache. Ours and PyTorch's are replayed from a CUDA graph between device events, so the host's time
@@ -29,6 +29,7 @@ ROTATED_BYTES = 256 << 20
 MOST_COPIES = 32
 LEAST_RUNS = 8
 REPLAYS = 5
+DTYPES = {"bf16": torch.bfloat16, "f16": torch.float16, "f32": torch.float32}
 PEERS = ["torch", "compile", "jax"]
 SIZES = [3, 8, 12, 14, 16, 24, 32, 40, 48, 49, 64, 77, 96, 128, 200, 256, 512]
 
@@ -61,7 +62,7 @@ def elements(layout: Json) -> int:
 
 
 def touched_bytes(request: Json) -> int:
-    return 2 * sum(map(elements, [*request["operands"], request["output"]]))
+    return int(DTYPES[request["dtype"]].itemsize) * sum(map(elements, [*request["operands"], request["output"]]))
 
 
 def copies_of(request: Json) -> int:
@@ -75,10 +76,14 @@ def flops(request: Json) -> int:
     return 2 * math.prod(sizes.values())
 
 
-def torch_view(layout: Json) -> Any:
+def torch_view(layout: Json, dtype: str) -> Any:
     size = layout["offset"] + 1 + sum((size - 1) * stride for size, stride in zip(layout["shape"], layout["strides"]))
-    storage = torch.empty(size, dtype=torch.bfloat16, device="cuda").uniform_(-1, 1)
+    storage = torch.empty(size, dtype=DTYPES[dtype], device="cuda").uniform_(-1, 1)
     return storage.as_strided(layout["shape"], layout["strides"], layout["offset"])
+
+
+def torch_operands(request: Json) -> list[Any]:
+    return [torch_view(layout, request["dtype"]) for layout in request["operands"]]
 
 
 def time_torch(run: Run, copies: list[list[Any]]) -> float:
@@ -110,7 +115,7 @@ def torch_einsum(request: Json, compiled: bool) -> Run:
 
 
 def fill_compile_cache(request: Json) -> None:
-    torch_einsum(request, compiled=True)(*map(torch_view, request["operands"]))
+    torch_einsum(request, compiled=True)(*torch_operands(request))
 
 
 def time_torch_einsum(requests: list[Json], compiled: bool) -> list[float]:
@@ -120,7 +125,7 @@ def time_torch_einsum(requests: list[Json], compiled: bool) -> list[float]:
     return [
         time_torch(
             torch_einsum(request, compiled),
-            [list(map(torch_view, request["operands"])) for _ in range(copies_of(request))],
+            [torch_operands(request) for _ in range(copies_of(request))],
         )
         for request in requests
     ]
@@ -154,12 +159,13 @@ def time_jax(requests: list[Json]) -> list[float]:
 
     def compile_one(request: Json) -> Any:
         a, b = map(JaxView, request["operands"])
-        run = jax.jit(lambda x, y: jax.numpy.einsum(request["einsum"], a(x), b(y)))
-        return run.lower(*(jax.ShapeDtypeStruct(view.stored, jax.numpy.bfloat16) for view in (a, b))).compile()
+        run = jax.jit(lambda x, y: jax.numpy.einsum(request["einsum"], a(x), b(y), precision="highest" if request["dtype"] == "f32" else None))
+        dtype = str(DTYPES[request["dtype"]]).removeprefix("torch.")
+        return run.lower(*(jax.ShapeDtypeStruct(view.stored, jax.numpy.dtype(dtype)) for view in (a, b))).compile()
 
     def time_one(request: Json, run: Any) -> float:
         stored = [dense(JaxView(layout).stored) for layout in request["operands"]]
-        copies = [[jax.numpy.from_dlpack(torch_view(layout)) for layout in stored] for _ in range(copies_of(request))]
+        copies = [[jax.numpy.from_dlpack(torch_view(layout, request["dtype"])) for layout in stored] for _ in range(copies_of(request))]
         torch.cuda.synchronize()
         runs = 4 * LEAST_RUNS
         times = []
@@ -174,16 +180,16 @@ def time_jax(requests: list[Json]) -> list[float]:
     return list(map(time_one, requests, compiled))
 
 
-def ceilings() -> tuple[float, float]:
+def ceilings(dtype: str) -> tuple[float, float]:
     """Bytes a second of a streaming kernel, read and written, and operations a second of a large matmul."""
     size, side = 1 << 28, 8192
-    copy = time_torch(torch.neg, [[torch_view(dense([size]))] for _ in range(2)])
-    product = time_torch(torch.matmul, [[torch_view(dense([side, side])) for _ in range(2)] for _ in range(2)])
+    copy = time_torch(torch.neg, [[torch_view(dense([size]), "bf16")] for _ in range(2)])
+    product = time_torch(torch.matmul, [[torch_view(dense([side, side]), dtype) for _ in range(2)] for _ in range(2)])
     return 4 * size / copy, 2 * side**3 / product
 
 
 def time_ours(program: Path, requests: list[Json], every_variant: bool) -> list[Json]:
-    lines = "".join(json.dumps({**request, "dtype": "bf16", "target": "cublas", "prefer": "time"}) + "\n" for request in requests)
+    lines = "".join(json.dumps({**request, "target": "cublas", "prefer": "time"}) + "\n" for request in requests)
     done = subprocess.run([program, *["--all"] * every_variant], input=lines, stdout=subprocess.PIPE, text=True, check=False)
     if done.returncode:
         sys.exit(done.returncode)
@@ -199,7 +205,7 @@ def compare_batches(program: Path) -> None:
             a = dense([16, batch // 16, m, k])
             a["strides"][0] += gap
             operands = [a, dense([16, batch // 16, k, n])]
-            requests.append({"einsum": "ghmk,ghkn->ghmn", "operands": operands, "library_only": True})
+            requests.append({"einsum": "ghmk,ghkn->ghmn", "operands": operands, "dtype": "bf16", "library_only": True})
     timed = [ours["variants"][0] for ours in time_ours(program, requests, every_variant=False)]
     for size, *pair in zip(sizes, timed[::2], timed[1::2]):
         print(f"batch, m, n, k = {size}: " + ", ".join(f"{one['plan']['summary']} {1e6 * one['seconds']:.1f} us" for one in pair))
@@ -232,6 +238,7 @@ def main() -> None:
     parser.add_argument("--cases", type=Path, help="JSON lines with a name, a suite and a plan request")
     parser.add_argument("--seed", type=int, default=1, help="of the drawn cases")
     parser.add_argument("--drawn", type=int, default=12, help="how many cases to draw")
+    parser.add_argument("--dtype", choices=DTYPES, default="bf16")
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS)
     parser.add_argument("--quick", action="store_true", help="every fourth case, beside torch.einsum alone")
     parser.add_argument("--all", action="store_true", help="also time the plans and tiles that the model passed over")
@@ -245,6 +252,8 @@ def main() -> None:
     cases = (cases + drawn_cases(options.seed, options.drawn))[:: 4 if options.quick else 1]
     peers = PEERS[:1] if options.quick else options.peers
     requests = [case["request"] for case in cases]
+    for request in requests:
+        request["dtype"] = options.dtype
     for case, ours in zip(cases, time_ours(options.program, requests, options.all)):
         case.update(ours)
         if not case["agrees"]:
@@ -255,7 +264,7 @@ def main() -> None:
             case[peer] = seconds
         if options.save:
             options.save.write_text(json.dumps(cases))
-    report(cases, peers, *ceilings())
+    report(cases, peers, *ceilings(options.dtype))
 
 
 if __name__ == "__main__":

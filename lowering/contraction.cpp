@@ -11,7 +11,7 @@ namespace stridewise::lowering {
 namespace {
 
 std::string name_of(int label) {
-  return label < 0 ? fmt::format("batch[{}]", label) : std::string(1, static_cast<char>(label));
+  return label < 0 ? fmt::format("...[{}]", label) : std::string(1, static_cast<char>(label));
 }
 
 struct Labelled {
@@ -22,7 +22,8 @@ struct Labelled {
     order = labels.output;
     for (const Operand operand : {left, right}) {
       std::map<int, Int> own;
-      for (const Int* size = (operand == left ? left_shape : right_shape).begin(); const int label : labels.operands[operand]) {
+      for (const Int* size = (operand == left ? left_shape : right_shape).begin();
+           const int label : labels.operands[operand]) {
         Int& extent = extents.emplace(label, *size).first->second;
         const Int diagonal = own.emplace(label, *size).first->second;
         if (diagonal != *size || (extent != *size && extent != 1 && *size != 1)) {
@@ -52,7 +53,8 @@ std::string matmul_equation(const Shape<Int>& left_shape, const Shape<Int>& righ
       left_shape.back() != right_shape[right_shape.size() - (columns ? 2 : 1)]) {
     throw Error(fmt::format("the shapes {} and {} do not fit a matmul", to_string(left_shape), to_string(right_shape)));
   }
-  return fmt::format("{},{}->...{}{}", rows ? "...mk" : "k", columns ? "...kn" : "k", rows ? "m" : "", columns ? "n" : "");
+  return fmt::format("{},{}->...{}{}", rows ? "...mk" : "k", columns ? "...kn" : "k", rows ? "m" : "",
+                     columns ? "n" : "");
 }
 
 Shape<Int> result_shape(const std::string& equation, const Shape<Int>& left_shape, const Shape<Int>& right_shape) {
@@ -87,7 +89,7 @@ Indices indices_of(const Contraction& contraction) {
       }
     }
     (number < labelled.shape.size() ? indices.nest.kept : indices.nest.summed).push_back(loop);
-    indices.names.push_back(name_of(label));
+    indices.names.push_back(label < 0 ? fmt::format("axis {}", number) : name_of(label));
   }
   return indices;
 }

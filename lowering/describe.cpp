@@ -33,12 +33,12 @@ class Words {
   explicit Words(const Contraction& contraction) : names_(indices_of(contraction).names) {}
 
   std::string operator()(const Gemm& gemm) const {
-    std::string text = fmt::format("{}: m={} n={} k={}", form(gemm), size(gemm.m), size(gemm.n), size(gemm.k));
-    if (gemm.batch.total > 1) text += " batch=" + size(gemm.batch);
+    std::string text = fmt::format("{}: {} {} {}", form(gemm), size("m", gemm.m), size("n", gemm.n), size("k", gemm.k));
+    if (gemm.batch.total > 1) text += " " + size("batch", gemm.batch);
     for (const Operand operand : all_operands) {
       const Matrix& matrix = gemm.matrices[operand];
-      text += fmt::format("; {}={}{} ld={}", "ABC"[operand], place(matrix.start), matrix.transposed ? " transposed" : "",
-                          matrix.leading);
+      text += fmt::format("; {}={}{} ld={}", "ABC"[operand], place(matrix.start),
+                          matrix.transposed ? " transposed" : "", matrix.leading);
       if (gemm.batch.total > 1) text += fmt::format(" stride={}", matrix.batch_stride);
     }
     return text + over("; pointers over", gemm.pointer_array) + over("; repeated over", gemm.repeats) +
@@ -54,7 +54,7 @@ class Words {
 
  private:
   /// `24 (b, h)`
-  [[nodiscard]] std::string size(Int extent, const Size& position) const {
+  [[nodiscard]] std::string size(Int extent, const Size& position, std::string_view role = "") const {
     std::vector<Monomial> terms(position.monomials().begin(), position.monomials().end());
     std::ranges::sort(terms, std::greater(), [](const Monomial& term) { return std::abs(term.coefficient); });
     std::vector<std::string> covered;
@@ -62,20 +62,22 @@ class Words {
       const auto index = static_cast<std::size_t>(latest_variable(term.factors[0]));
       if (index < names_.size()) covered.push_back(names_[index]);
     }
-    return covered.empty() ? std::to_string(extent) : fmt::format("{} ({})", extent, fmt::join(covered, ", "));
+    const bool plain = covered.empty() || (covered.size() == 1 && covered[0] == role);
+    return plain ? std::to_string(extent) : fmt::format("{} ({})", extent, fmt::join(covered, ", "));
   }
 
-  [[nodiscard]] std::string size(const Extent& extent) const {
+  [[nodiscard]] std::string size(std::string_view role, const Extent& extent) const {
     const bool split = extent.per_call < extent.total;
-    return size(extent.total, extent.position) + (split ? fmt::format(" in pieces of {}", extent.per_call) : "");
+    return fmt::format("{}={}{}", role, size(extent.total, extent.position, role),
+                       split ? fmt::format(" in pieces of {}", extent.per_call) : "");
   }
 
   [[nodiscard]] std::string over(std::string_view words, const Loops& loops, bool copy = false) const {
     std::vector<std::string> parts;
     for (const Loop& loop : loops) {
       const auto [a, b, c] = loop.strides;
-      parts.push_back(size(loop.extent, loop.position) +
-                      (copy ? fmt::format(" by {}/{}", a, c) : fmt::format(" by {}/{}/{}", a, b, c)));
+      parts.push_back(size(loop.extent, loop.position) + (copy ? fmt::format(" with strides {}/{}", a, c)
+                                                               : fmt::format(" with strides {}/{}/{}", a, b, c)));
     }
     return parts.empty() ? "" : fmt::format("{} {}", words, fmt::join(parts, ", "));
   }

@@ -16,7 +16,9 @@ namespace {
 constexpr Int elements_scanned = 4096;
 
 Gemm as_gemm(const Contraction& contraction, const ForeignCall& call) {
-  const auto extent = [](Int size, const char* name) { return Extent{size, std::max<Int>(size, 1), Size::symbol(name)}; };
+  const auto extent = [](Int size, const char* name) {
+    return Extent{size, std::max<Int>(size, 1), Size::symbol(name)};
+  };
   Gemm gemm{extent(call.m, "m"), extent(call.n, "n"), extent(call.k, "k"), extent(call.batch, "batch")};
   const PerOperand<bool> transposed{call.transpose_a, call.transpose_b, false};
   for (const Operand operand : all_operands) {
@@ -93,9 +95,10 @@ std::optional<CallFault> offset_overflow(const Nest& called, Int bits) {
         position.push_back(stride == 0 ? 0 : std::max<Int>(0, ceil_div(limit + 1 - offset - ahead, stride)));
         offset += position.back() * stride;
       }
-      return CallFault{fmt::format("at batch {}, row {}, column {} and k {}, the offset into {} is {}, which does not fit {} bits",
-                                   position[0], position[1], position[2], position[3], "abc"[operand], sign * offset, bits),
-                       std::nullopt, position};
+      return CallFault{
+          fmt::format("at batch {}, row {}, column {} and k {}, the offset into {} is {}, which does not fit {} bits",
+                      position[0], position[1], position[2], position[3], "abc"[operand], sign * offset, bits),
+          std::nullopt, position};
     }
   }
   return std::nullopt;
@@ -112,13 +115,16 @@ struct Products {
 
   [[nodiscard]] bool same_as(const Products& other) const {
     const auto reversed = [&](Operand operand) {
-      return step[operand] == -other.step[operand] && first[operand] + (terms - 1) * step[operand] == other.first[operand];
+      return step[operand] == -other.step[operand] &&
+             first[operand] + (terms - 1) * step[operand] == other.first[operand];
     };
-    return terms == other.terms && ((first == other.first && step == other.step) || (reversed(left) && reversed(right)));
+    return terms == other.terms &&
+           ((first == other.first && step == other.step) || (reversed(left) && reversed(right)));
   }
 
   [[nodiscard]] std::string words() const {
-    return fmt::format("sum(a[{} + {}*k] * b[{} + {}*k] for k < {})", first[left], step[left], first[right], step[right], terms);
+    return fmt::format("sum(a[{} + {}*k] * b[{} + {}*k] for k < {})", first[left], step[left], first[right],
+                       step[right], terms);
   }
 
   Int terms;
@@ -170,8 +176,8 @@ std::optional<CallFault> wrong_element(const Nest& called, const Nest& wanted) {
     const Products gets(called, *point);
     const Products needs(wanted, element);
     if (gets.same_as(needs)) continue;
-    return CallFault{fmt::format("c{} gets {}, but should get {}", to_string(element), gets.words(), needs.words()), element,
-                     point};
+    return CallFault{fmt::format("c{} gets {}, but should get {}", to_string(element), gets.words(), needs.words()),
+                     element, point};
   }
   return stray;
 }
@@ -182,14 +188,17 @@ std::optional<CallFault> find_fault(const Contraction& contraction, const Target
   const Nest wanted = indices_of(contraction).nest;
   if (wanted.summed.size() != 1) throw Error("a GEMM call is judged against a contraction with one summed index");
   if (call.offset_bits < 2 || call.offset_bits > 64) throw Error("offset_bits must be from 2 to 64");
-  Gemm gemm = as_gemm(contraction, call);
-  if (const auto broken = broken_rule(gemm, target, contraction.dtype, contraction.result_dtype, contraction.alignment)) {
-    return CallFault{fmt::format("{} does not accept the call: {}", target.name, *broken)};
-  }
   if (const std::optional<Collision> shared = find_overlap(contraction.layouts[result])) {
     return CallFault{fmt::format("c{} and c{} share an address", to_string(shared->first), to_string(shared->second)),
                      shared->second};
   }
+  check_valid(contraction, target);
+  Gemm gemm = as_gemm(contraction, call);
+  if (const auto broken =
+          broken_rule(gemm, target, contraction.dtype, contraction.result_dtype, contraction.alignment)) {
+    return CallFault{fmt::format("{} does not accept the call: {}", target.name, *broken)};
+  }
+
   const Nest called = as_called(gemm, call.column_major);
   if (std::optional<CallFault> overflow = offset_overflow(called, call.offset_bits)) return overflow;
   guess_witnesses(gemm, called, wanted);

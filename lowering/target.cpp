@@ -34,6 +34,7 @@ Target read_target(const json& file) {
                 .own_kernel = file.at("own_kernel"),
                 .limits = {limits.at("m"), limits.at("n"), limits.at("k"), limits.at("batch"), limits.at("leading")},
                 .least_leading = file.at("least_leading"),
+                .least_batch = file.value("least_batch", 0),
                 .negative_batch_stride = file.at("negative_batch_stride"),
                 .pointer_arrays = arrays.at(file.at("pointer_array"))};
   for (const json& rule : file.at("types")) target.types.push_back(read_rule(rule));

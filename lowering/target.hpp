@@ -34,6 +34,7 @@ struct Target {
   bool own_kernel;
   Limits limits;
   Int least_leading;
+  Int least_batch;
   bool negative_batch_stride;
   PointerArrays pointer_arrays;
   std::vector<TypeRule> types;

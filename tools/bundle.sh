@@ -23,7 +23,13 @@ cp bench/einsum-gpu.sh bench/einsum_gpu.py "$bundle/bench"
 
 # Most of OpenBLAS is LAPACK, so it is linked anew with only the routines that the programs call.
 mapfile -t routines < <(nm --dynamic --undefined-only --just-symbols "${programs[@]}" | grep -E '^(cblas|openblas)_' | sort -u)
-cc -shared -o "$bundle/lib/libopenblas.so.0" -Wl,--gc-sections,--no-undefined,-z,noexecstack \
+# Its kernels for rare processors give way to those for older ones.
+aliases=()
+for core in BARCELONA BOBCAT BULLDOZER PILEDRIVER STEAMROLLER EXCAVATOR ATOM CORE2 PENRYN DUNNINGTON NANO OPTERON \
+  OPTERON_SSE3 NEHALEM SANDYBRIDGE; do
+  aliases+=("-Wl,--defsym=gotoblas_$core=gotoblas_PRESCOTT")
+done
+cc -shared "${aliases[@]}" -o "$bundle/lib/libopenblas.so.0" -Wl,--gc-sections,--no-undefined,-z,noexecstack \
   "${routines[@]/#/-Wl,--undefined=}" "$(cc -print-file-name=libopenblas.a)" -lm -pthread
 ldd "${programs[@]}" | awk '$2 == "=>" && $1 !~ /^lib(c|m|gcc_s|stdc\+\+|openblas|gfortran|quadmath)\./ { print $3 }' |
   sort -u | xargs cp --dereference --target-directory="$bundle/lib"

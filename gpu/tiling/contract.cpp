@@ -22,21 +22,24 @@ constexpr Int most_accesses_a_thread = 64;
 
 /// Cycles of a multiprocessor, fitted to an H100.
 namespace fitted {
-constexpr double read_line = 4.1;
-constexpr double reused_line = 1.3;
-constexpr double written_line = 1.7;
-constexpr double split_sector = 1.6;
-constexpr double memory_line = 8.1;
-constexpr double product = 1.2;
-constexpr double block_load = 3.1;
-constexpr double access = 5.6;
-constexpr double paired_staging = 1.8;
-constexpr double single_staging = 3.2;
-constexpr double warp_start = 21;
-constexpr double warp_step = 2.5;
-constexpr double first_wait = 3.8e3;
-constexpr double later_wait = 3.9e2;
-constexpr double serial = 5;
+constexpr double read_line = 4;
+constexpr double reused_line = 1.1;
+constexpr double written_line = 2.1;
+constexpr double split_sector = 1.3;
+constexpr double memory_line = 7.6;
+constexpr double product = 0.86;
+constexpr double block_load = 3;
+constexpr double access = 5;
+constexpr double paired_staging = 2;
+constexpr double single_staging = 4.6;
+constexpr double warp_start = 16;
+constexpr double narrow_load = 1.6;
+constexpr double narrow_wait = 820;
+constexpr double half_sector = 3.8;
+constexpr double warp_step = 2.3;
+constexpr double first_wait = 4900;
+constexpr double later_wait = 340;
+constexpr double serial = 3.6;
 }  // namespace fitted
 
 /// How a block's warps divide a tile.
@@ -248,6 +251,8 @@ class Tiler {
     double in_cache = 0;
     double in_memory = 0;
     double accesses = 0;
+    double waiting =
+        fitted::first_wait + (term_tiles - 1) * fitted::later_wait / real(std::max<Int>(stages(choice) - 1, 1));
     for (const Operand operand : all_operands) {
       const Int elements = operand == result ? outputs : points(tile, sides_[operand]) * terms;
       const Int vectors = elements / space_.width(operand, tile);
@@ -259,9 +264,13 @@ class Tiler {
                           : space_.is_small(operand) ? fitted::reused_line
                                                      : fitted::read_line;
       in_cache += lines * space_.inefficiency(operand, tile) * each;
-      if (operand == result) in_cache += 4 * lines * space_.split_sectors(result, tile) * fitted::split_sector;
+      const double split = operand == result ? space_.split_sectors(result, tile) : 0;
+      in_cache += 4 * lines * split * (fitted::split_sector + split * fitted::half_sector);
       in_memory += space_.tensor_bytes[operand] / 128 * fitted::memory_line / multiprocessors;
-      accesses += times * real(round_up(vectors, threads)) / 32;
+      // Single elements pass through registers, so their loads do not overlap the products.
+      const bool narrow = operand != result && vectors == elements;
+      if (narrow) waiting += times * fitted::narrow_wait * real(ceil_div(vectors, 8 * threads));
+      accesses += times * real(round_up(vectors, threads)) / 32 * (narrow ? fitted::narrow_load : 1);
     }
     const double steps = term_tiles * real(terms / fragment_terms);
     const double staging =
@@ -274,8 +283,6 @@ class Tiler {
     const double blocks = std::ceil(space_.tile_count(tile, space_.kept) / multiprocessors);
     const Int registers = 32 + 5 * warps.row_fragments * warps.column_fragments + (term_tiles > 1 ? 24 : 0);
     const Int room = std::min({(227 << 10) / (shared + 1024), 65536 / (registers * threads), 2048 / threads});
-    const double waiting =
-        fitted::first_wait + (term_tiles - 1) * fitted::later_wait / real(std::max<Int>(stages(choice) - 1, 1));
     const double latency = waiting + in_cache + fitted::serial * (issuing + multiplying) / real(warps.count());
     return bound_by(bound_by(blocks * busy, std::ceil(blocks / real(room)) * latency), in_memory);
   }

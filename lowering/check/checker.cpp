@@ -1,6 +1,6 @@
 // First each step alone: its buffers, types, bounds and contract, and that it writes no address twice. Then the values:
 // starting from an arbitrary element of the result, each buffer's element is replaced by what its one writer puts
-// there, down to the inputs, and that term is proved equal to the einsum's definition.
+// there, down to the inputs, and the sum that this gives is proved equal to the einsum's definition, term by term.
 #include <algorithm>
 #include <bit>
 #include <cstdint>
@@ -64,7 +64,8 @@ class Checker {
     require(!find_overlap(kept_layout(nest, result)), "no element is initialised twice");
     check_types(nest);
     if (const Gemm* gemm = std::get_if<Gemm>(&step)) {
-      const auto broken = broken_rule(*gemm, target_, contraction_.dtype, type_of(nest, result), contraction_.alignment);
+      const auto broken =
+          broken_rule(*gemm, target_, contraction_.dtype, type_of(nest, result), contraction_.alignment);
       require(!broken, fmt::format("{} accepts the calls: {}", target_.name, broken.value_or("")));
     }
     writers_[written] = nest;
@@ -90,12 +91,15 @@ class Checker {
     for (const Size& extent : graph[einsum].shape) element.push_back({graph.new_variable(), extent});
     const Sizes index = variables_of(element);
     const Scalar defined = Definition(graph, contraction_).read(einsum, index);
-    if (defined->kind == Term::Kind::reduce) terms_ = defined->loops;
+    require(defined->kind == Term::Kind::reduce && defined->function == Function::add && defined->condition.is_true(),
+            "the contraction is a plain sum");
+    terms_ = defined->loops;
 
     const Condition given = ranges_of(element);
     const Scalar computed = value(result, address(symbolic(layout), index), given);
     const int variables = graph.variable_count() + static_cast<int>(terms_.size());
-    require(prove_equal(solver_, given, variables, defined, computed), "the steps compute the contraction");
+    require(multiplied_ && prove_equal(solver_, given && ranges_of(terms_), variables, defined->operands[0], computed),
+            "the steps compute the contraction");
   }
 
  private:
@@ -140,11 +144,13 @@ class Checker {
   }
 
   /// The element of `buffer` at `place`. The witnesses name a point of the writer that writes there, and no other does.
+  /// Where that element is a sum, this is its term at the definition's variables.
   Scalar value(std::size_t buffer, const Size& place, const Condition& given) {
     if (buffer < result) return read_memory(buffer, place);
     const Nest& nest = *writers_[buffer];
     const auto start = [&](Operand operand) { return nest.starts[operand].offset + displacement(nest.kept, operand); };
-    require(solver_.proves(given, in_ranges(nest.kept) && eq(start(result), place)), "an element that is needed is written");
+    require(solver_.proves(given, in_ranges(nest.kept) && eq(start(result), place)),
+            "an element that is needed is written");
     if (nest.copy) return value(nest.starts[left].buffer, start(left), given);
 
     require(!std::exchange(multiplied_, true), "one step makes all the products");
@@ -153,8 +159,7 @@ class Checker {
       return value(nest.starts[operand].buffer, start(operand) + displacement(nest.summed, operand),
                    given && ranges_of(terms_));
     };
-    const Scalar term = make_apply(DType::f64, Function::multiply, {factor(left), factor(right)});
-    return make_reduce(Function::add, "einsum", terms_, true, term);
+    return make_apply(DType::f64, Function::multiply, {factor(left), factor(right)});
   }
 
   /// The witnesses map the definition's terms one to one into the loops' points, and there are as many of each.
@@ -172,12 +177,14 @@ class Checker {
     Condition same_point;
     for (const Loop& loop : loops) {
       require(loop.strides[result] == 0, "a sum's products go to one element");
-      for (const std::string& name : symbols_of(loop.position)) require(!name.starts_with("twin"), "witnesses use indices");
+      for (const std::string& name : symbols_of(loop.position))
+        require(!name.starts_with("twin"), "witnesses use indices");
       same_point = same_point && eq(loop.position, substitute(loop.position, other));
     }
     const Condition terms = ranges_of(terms_);
-    require(solver_.proves(given && terms && substitute(terms, other), in_ranges(loops) && implies(same_point, same_term)),
-            "each product is added once");
+    require(
+        solver_.proves(given && terms && substitute(terms, other), in_ranges(loops) && implies(same_point, same_term)),
+        "each product is added once");
   }
 
   const Contraction& contraction_;

@@ -21,11 +21,13 @@ Broken broken_sizes(const Gemm& gemm, const Target& target) {
     Int limit;
   };
   const Target::Limits& limits = target.limits;
-  for (const auto& [name, extent, limit] : {Limited{exchanged(gemm) ? "n" : "m", gemm.m, limits.m}, Limited{exchanged(gemm) ? "m" : "n", gemm.n, limits.n},
-                                            Limited{"k", gemm.k, limits.k}, Limited{"batch", gemm.batch, limits.batch}}) {
+  for (const auto& [name, extent, limit] :
+       {Limited{exchanged(gemm) ? "n" : "m", gemm.m, limits.m}, Limited{exchanged(gemm) ? "m" : "n", gemm.n, limits.n},
+        Limited{"k", gemm.k, limits.k}, Limited{"batch", gemm.batch, limits.batch}}) {
     if (extent.total < 0 || extent.per_call < 1) return fmt::format("{} is negative", name);
     if (longest(extent) > limit) return fmt::format("{} is {}, above the limit of {}", name, longest(extent), limit);
   }
+  if (gemm.batch.total < target.least_batch) return fmt::format("batch must be at least {}", target.least_batch);
   if (count(gemm.accumulations) < 1) return "no call is made";
   if (gemm.pointer_array.empty()) return std::nullopt;
   if (target.pointer_arrays == PointerArrays::none) return "there is no call for pointer arrays";
@@ -75,7 +77,8 @@ Broken broken_rule(const Gemm& gemm, const Target& target, DType inputs, DType r
     }
     const Int needed = std::max(alignment, array_alignment(gemm, target, inputs));
     if (start_alignment(gemm, operand, bytes, buffer_alignment) < needed) {
-      return fmt::format("with {}, each matrix of {} must start at a multiple of {} bytes", type, letter_of(gemm, operand), needed);
+      return fmt::format("with {}, each matrix of {} must start at a multiple of {} bytes", type,
+                         letter_of(gemm, operand), needed);
     }
   }
   if (rule.k_contiguous && (gemm.matrices[left].transposed || !gemm.matrices[right].transposed)) {

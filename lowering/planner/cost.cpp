@@ -98,26 +98,26 @@ constexpr double multiprocessors = 132;
 
 /// Fitted to an H100, in seconds and in units a second.
 namespace fitted {
-constexpr double library_launch = 3.7e-6;
-constexpr double kernel_launch = 2.9e-6;
-constexpr double memory_rate = 2.8e12;
-constexpr double library_cache_rate = 5.6e12;
-constexpr double library_product_rate = 4e14;
-constexpr double library_tile = 2.7e-7;
-constexpr double library_term = 5.5e-10;
-constexpr double half_aligned = 4;
-constexpr double unaligned = 5;
-constexpr double copy_rate = 3.1e12;
-constexpr double gap = 4.1;
-constexpr double kernel_memory_rate = 3e12;
-constexpr double kernel_product_rate = 9e13;
-constexpr double kernel_line_rate = 1.2e11;
-constexpr double kernel_output_rate = 6.7e12;
-constexpr double kernel_term = 9e-9;
-constexpr double reused_line = 0.29;
-constexpr double split_line = 1.7;
-constexpr double library_line_rate = 4.3e10;
-constexpr double library_pointer = 3e-7;
+constexpr double library_launch = 4.2e-6;
+constexpr double kernel_launch = 3.1e-6;
+constexpr double memory_rate = 2.9e12;
+constexpr double library_cache_rate = 6e12;
+constexpr double library_product_rate = 3.6e14;
+constexpr double library_tile = 8.1e-8;
+constexpr double library_term = 6.1e-10;
+constexpr double half_aligned = 8.3;
+constexpr double unaligned = 16;
+constexpr double copy_rate = 3e12;
+constexpr double gap = 4.2;
+constexpr double kernel_memory_rate = 3.1e12;
+constexpr double kernel_product_rate = 1.3e14;
+constexpr double kernel_line_rate = 1.3e11;
+constexpr double kernel_term = 5.9e-9;
+constexpr double reused_line = 0.25;
+constexpr double kernel_access_rate = 8e11;
+constexpr double split_line = 2.2;
+constexpr double library_line_rate = 3.5e10;
+constexpr double library_pointer = 1.3e-7;
 }  // namespace fitted
 
 /// A thread for each element, which waits for each of its terms.
@@ -202,16 +202,21 @@ double contraction_seconds(const Typed& step) {
   const double outputs = batch * sides[left] * sides[right];
   const bool split = std::fmod(runs[result] * real(step.element_bytes(result)), sector) != 0;
   double lines = outputs / runs[result] * (1 + (split ? fitted::split_line : 0));
+  const auto width = [&](Operand operand) {
+    return real(vector_width(step.nest, operand, step.element_bytes(operand), step.alignment));
+  };
+  double accesses = outputs / width(result);
   // A small result is cut into small tiles, to give each multiprocessor two.
   const double tile_side = std::clamp(std::sqrt(outputs / (2 * multiprocessors)), 16.0, 128.0);
   for (const Operand input : {left, right}) {
     const bool small = 8 * step.footprint(input, sector) < step.footprints(sector);
-    lines += batch * terms * sides[input] * std::ceil(sides[1 - input] / tile_side) / runs[input] *
-             (small ? fitted::reused_line : 1);
+    const double loaded = batch * terms * sides[input] * std::ceil(sides[1 - input] / tile_side);
+    lines += loaded / runs[input] * (small ? fitted::reused_line : 1);
+    accesses += loaded / width(input);
   }
   const auto [fewer, more] = std::minmax(sides[left], sides[right]);
   const double products = batch * padded(more, 16) * padded(fewer, 8) * padded(terms, 16);
-  const double computing = products / fitted::kernel_product_rate + outputs / fitted::kernel_output_rate;
+  const double computing = products / fitted::kernel_product_rate + accesses / fitted::kernel_access_rate;
   const double moving =
       bound_by(step.footprints(sector) / fitted::kernel_memory_rate, lines / fitted::kernel_line_rate);
   return bound_by(bound_by(computing, moving), terms * fitted::kernel_term);

@@ -47,6 +47,29 @@ TEST(Checker, RefusesRoundingThatTheContractionDoesNotAskFor) {
   expect_refused(triangle, "rocblas", narrowed, "a copy keeps its values");
 }
 
+TEST(Checker, NeitherNegativeAddressesNorAnEmptySumProveEverything) {
+  Contraction below_zero = on_dense("mk,kn", {4, 4}, {4, 4});
+  below_zero.layouts[left].offset = -100;
+  Plan transposed = lower(below_zero, find_target("rocblas")).plan();
+  std::get<Gemm>(transposed.steps.at(0)).matrices[left].transposed = true;
+  expect_refused(below_zero, "rocblas", transposed, "compute the contraction");
+
+  const Contraction zeros = on_dense("m,k->m", {4}, {0});
+  Plan copied = lower(zeros, find_target("rocblas")).plan();
+  Nest& nest = std::get<Nest>(copied.steps.at(0));
+  nest.copy = true;
+  nest.summed.clear();
+  expect_refused(zeros, "rocblas", copied, "compute the contraction");
+}
+
+TEST(Checker, ProvesASumOverAViewThatOverlapsItself) {
+  const Contraction windows{"kj,ijklm->m",
+                            {Layout<Int>{{1, 3}, {-2, 1}}, {{16, 3, 1, 12, 2}, {1, 26, -2, 2, 1}}, dense({2})}};
+  for (const Candidate& candidate : candidates(windows, find_target("cblas"))) {
+    EXPECT_NO_THROW(prove(windows, find_target("cblas"), candidate.plan));
+  }
+}
+
 std::string judged(const PerOperand<Layout<Int>>& layouts, const ForeignCall& call,
                    const std::string& target = "cublas") {
   const Contraction contraction{matmul_equation(layouts[left].shape, layouts[right].shape), layouts};
