@@ -8,3 +8,4 @@ endfunction()
 
 stridewise_benchmark(einsum-gpu stridewise::api)
 target_compile_options(bench-einsum-gpu PRIVATE -O0)
+stridewise_benchmark(plan stridewise::lowering)

@@ -2,7 +2,8 @@
 
 Every side reads the same strided views and writes a dense result. Runs rotate among copies of the operands that
 together outgrow the cache. Ours and PyTorch's are replayed from a CUDA graph between device events, so the host's time
-is left out. JAX's are queued calls, timed by the host's clock.
+is left out. JAX's are one jitted function of all the runs, which is queued several times and timed by the
+host's clock.
 """
 
 import argparse
@@ -16,10 +17,11 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-import torch
+import torch  # type: ignore[import-not-found, unused-ignore]
 
 Json = dict[str, Any]
 Run = Callable[..., Any]
@@ -45,20 +47,25 @@ def drawn_cases(seed: int, count: int) -> list[Json]:
     while len(cases) < count:
         roles = ["ac", "bc", "ab", *draw.choices(["ac", "bc", "ab", "abc"], k=draw.randint(1, 3))]
         sizes = {letter: draw.choice(SIZES) for letter in "ijklmn"}
-        terms = [[letter for letter, role in zip(sizes, roles) if operand in role] for operand in "abc"]
+        terms = [[letter for letter, role in zip(sizes, roles, strict=False) if operand in role] for operand in "abc"]
         for term in terms:
             draw.shuffle(term)
         shapes = [[sizes[letter] for letter in term] for term in terms]
         products = math.prod(list(sizes.values())[: len(roles)])
         if 16e6 <= max(map(math.prod, shapes)) <= 128e6 and products <= 2e11:
             equation = "{},{}->{}".format(*map("".join, terms))
-            request = {"einsum": equation, "operands": [dense(shape) for shape in shapes[:2]], "output": dense(shapes[2])}
+            request = {
+                "einsum": equation,
+                "operands": [dense(shape) for shape in shapes[:2]],
+                "output": dense(shapes[2]),
+            }
             cases.append({"name": equation, "suite": "drawn", "request": request})
     return cases
 
 
 def elements(layout: Json) -> int:
-    return math.prod(size for size, stride in zip(layout["shape"], layout.get("strides", layout["shape"])) if stride)
+    strides: list[int] = layout.get("strides") or layout["shape"]
+    return math.prod(size for size, stride in zip(layout["shape"], strides, strict=True) if stride)
 
 
 def touched_bytes(request: Json) -> int:
@@ -69,15 +76,23 @@ def copies_of(request: Json) -> int:
     return min(max(math.ceil(ROTATED_BYTES / touched_bytes(request)), 2), MOST_COPIES)
 
 
+def runs_over(copies: int) -> int:
+    return math.ceil(LEAST_RUNS / copies) * copies
+
+
 def flops(request: Json) -> int:
     sizes: dict[str, int] = {}
-    for term, layout in zip(request["einsum"].split("->")[0].split(","), request["operands"]):
-        sizes.update(zip(term, layout["shape"]))
+    for term, layout in zip(request["einsum"].split("->")[0].split(","), request["operands"], strict=True):
+        sizes.update(zip(term, layout["shape"], strict=True))
     return 2 * math.prod(sizes.values())
 
 
 def torch_view(layout: Json, dtype: str) -> Any:
-    size = layout["offset"] + 1 + sum((size - 1) * stride for size, stride in zip(layout["shape"], layout["strides"]))
+    size = (
+        layout["offset"]
+        + 1
+        + sum((size - 1) * stride for size, stride in zip(layout["shape"], layout["strides"], strict=True))
+    )
     storage = torch.empty(size, dtype=DTYPES[dtype], device="cuda").uniform_(-1, 1)
     return storage.as_strided(layout["shape"], layout["strides"], layout["offset"])
 
@@ -87,7 +102,7 @@ def torch_operands(request: Json) -> list[Any]:
 
 
 def time_torch(run: Run, copies: list[list[Any]]) -> float:
-    runs = math.ceil(LEAST_RUNS / len(copies)) * len(copies)
+    runs = runs_over(len(copies))
     for operands in copies:
         run(*operands)
     graph = torch.cuda.CUDAGraph()
@@ -100,7 +115,7 @@ def time_torch(run: Run, copies: list[list[Any]]) -> float:
         graph.replay()
         event.record()
     torch.cuda.synchronize()
-    return float(statistics.median(start.elapsed_time(end) for start, end in zip(events, events[1:]))) * 1e-3 / runs
+    return float(statistics.median(start.elapsed_time(end) for start, end in pairwise(events))) * 1e-3 / runs
 
 
 def torch_einsum(request: Json, compiled: bool) -> Run:
@@ -148,7 +163,7 @@ class JaxView:
             outer = strides[axis]
 
     def __call__(self, stored: Any) -> Any:
-        import jax
+        import jax  # type: ignore[import-not-found, unused-ignore]
 
         ordered = stored[tuple(self.slices)].transpose([self.order.index(axis) for axis in sorted(self.order)])
         return jax.lax.broadcast_in_dim(ordered, self.shape, sorted(self.order))
@@ -159,20 +174,31 @@ def time_jax(requests: list[Json]) -> list[float]:
 
     def compile_one(request: Json) -> Any:
         a, b = map(JaxView, request["operands"])
-        run = jax.jit(lambda x, y: jax.numpy.einsum(request["einsum"], a(x), b(y), precision="highest" if request["dtype"] == "f32" else None))
-        dtype = str(DTYPES[request["dtype"]]).removeprefix("torch.")
-        return run.lower(*(jax.ShapeDtypeStruct(view.stored, jax.numpy.dtype(dtype)) for view in (a, b))).compile()
+        precision = "highest" if request["dtype"] == "f32" else None
+        dtype = jax.numpy.dtype(str(DTYPES[request["dtype"]]).removeprefix("torch."))
 
-    def time_one(request: Json, run: Any) -> float:
+        def run_all(pairs: list[Any]) -> list[Any]:
+            return [jax.numpy.einsum(request["einsum"], a(x), b(y), precision=precision) for x, y in pairs]
+
+        pair = [jax.ShapeDtypeStruct(view.stored, dtype) for view in (a, b)]
+        return jax.jit(run_all).lower([pair] * runs_over(copies_of(request))).compile()
+
+    def time_one(request: Json, run_all: Any) -> float:
+        queued = 8
         stored = [dense(JaxView(layout).stored) for layout in request["operands"]]
-        copies = [[jax.numpy.from_dlpack(torch_view(layout, request["dtype"])) for layout in stored] for _ in range(copies_of(request))]
+        copies = [
+            [jax.numpy.from_dlpack(torch_view(layout, request["dtype"])) for layout in stored]
+            for _ in range(copies_of(request))
+        ]
+        pairs = copies * (runs_over(len(copies)) // len(copies))
         torch.cuda.synchronize()
-        runs = 4 * LEAST_RUNS
         times = []
         for _ in range(REPLAYS):
             start = time.perf_counter()
-            jax.block_until_ready([run(*copies[turn % len(copies)]) for turn in range(runs)])
-            times.append((time.perf_counter() - start) / runs)
+            for _ in range(queued):
+                results = run_all(pairs)
+            jax.block_until_ready(results)
+            times.append((time.perf_counter() - start) / (queued * len(pairs)))
         return statistics.median(times)
 
     with ThreadPoolExecutor(8) as pool:
@@ -190,7 +216,9 @@ def ceilings(dtype: str) -> tuple[float, float]:
 
 def time_ours(program: Path, requests: list[Json], every_variant: bool) -> list[Json]:
     lines = "".join(json.dumps({**request, "target": "cublas", "prefer": "time"}) + "\n" for request in requests)
-    done = subprocess.run([program, *["--all"] * every_variant], input=lines, stdout=subprocess.PIPE, text=True, check=False)
+    done = subprocess.run(
+        [program, *["--all"] * every_variant], input=lines, stdout=subprocess.PIPE, text=True, check=False
+    )
     if done.returncode:
         sys.exit(done.returncode)
     return [json.loads(line) for line in done.stdout.splitlines()]
@@ -207,12 +235,16 @@ def compare_batches(program: Path) -> None:
             operands = [a, dense([16, batch // 16, k, n])]
             requests.append({"einsum": "ghmk,ghkn->ghmn", "operands": operands, "dtype": "bf16", "library_only": True})
     timed = [ours["variants"][0] for ours in time_ours(program, requests, every_variant=False)]
-    for size, *pair in zip(sizes, timed[::2], timed[1::2]):
-        print(f"batch, m, n, k = {size}: " + ", ".join(f"{one['plan']['summary']} {1e6 * one['seconds']:.1f} us" for one in pair))
+    for size, *pair in zip(sizes, timed[::2], timed[1::2], strict=True):
+        print(
+            f"batch, m, n, k = {size}: "
+            + ", ".join(f"{one['plan']['summary']} {1e6 * one['seconds']:.1f} us" for one in pair)
+        )
 
 
 def report(cases: list[Json], peers: list[str], bandwidth: float, rate: float) -> None:
-    print(f"{torch.cuda.get_device_name()}: copy {bandwidth / 1e12:.2f} TB/s, matmul {rate / 1e12:.0f} TFLOP/s; times in us")
+    ceiling = f"copy {bandwidth / 1e12:.2f} TB/s, matmul {rate / 1e12:.0f} TFLOP/s"
+    print(f"{torch.cuda.get_device_name()}: {ceiling}; times in us")
     print(f"{'case':44}{'roofline':>9}{'ours':>9}" + "".join(f"{peer:>9}" for peer in peers) + "  plan")
     for case in cases:
         case["roofline"] = max(touched_bytes(case["request"]) / bandwidth, flops(case["request"]) / rate)
@@ -223,12 +255,17 @@ def report(cases: list[Json], peers: list[str], bandwidth: float, rate: float) -
     print("time over ours: geometric mean (least)")
     for suite in dict.fromkeys(case["suite"] for case in cases):
         members = [case for case in cases if case["suite"] == suite]
-        ratios = {column: [case[column] / case["ours"] for case in members] for column in [*peers, "best peer", "roofline"]}
-        cells = (f"{column} {statistics.geometric_mean(all_of):.2f} ({min(all_of):.2f})" for column, all_of in ratios.items())
+        ratios = {
+            column: [case[column] / case["ours"] for case in members] for column in [*peers, "best peer", "roofline"]
+        }
+        cells = (
+            f"{column} {statistics.geometric_mean(all_of):.2f} ({min(all_of):.2f})" for column, all_of in ratios.items()
+        )
         print(f"  {suite}, {len(members)} cases: " + ", ".join(cells))
     copies = [copy for case in cases for copy in case["variants"][0]["copies"] if copy and copy["bytes"] >= 32 << 20]
     if shares := [2 * copy["bytes"] / copy["seconds"] / bandwidth for copy in copies]:
-        print(f"{len(shares)} permuting copies of 32 MiB or more: {statistics.median(shares):.0%} of a plain copy's rate, least {min(shares):.0%}")
+        spread = f"median {statistics.median(shares):.0%}, least {min(shares):.0%}"
+        print(f"{len(shares)} permuting copies of 32 MiB or more, against the copy rate: {spread}")
     print(json.dumps({"ratio": round(statistics.geometric_mean(case[peers[0]] / case["ours"] for case in cases), 3)}))
 
 
@@ -242,25 +279,31 @@ def main() -> None:
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS)
     parser.add_argument("--quick", action="store_true", help="every fourth case, beside torch.einsum alone")
     parser.add_argument("--all", action="store_true", help="also time the plans and tiles that the model passed over")
-    parser.add_argument("--pointer-arrays", action="store_true", help="time pointer arrays beside strided batches first")
+    parser.add_argument(
+        "--pointer-arrays", action="store_true", help="time pointer arrays beside strided batches first"
+    )
     parser.add_argument("--save", type=Path, help="write every measurement here, as JSON")
     options = parser.parse_args()
     if options.pointer_arrays:
         compare_batches(options.program)
 
-    cases = [json.loads(line) for line in options.cases.read_text("utf-8-sig").splitlines() if line.strip()] if options.cases else []
+    cases = (
+        [json.loads(line) for line in options.cases.read_text("utf-8-sig").splitlines() if line.strip()]
+        if options.cases
+        else []
+    )
     cases = (cases + drawn_cases(options.seed, options.drawn))[:: 4 if options.quick else 1]
     peers = PEERS[:1] if options.quick else options.peers
     requests = [case["request"] for case in cases]
     for request in requests:
         request["dtype"] = options.dtype
-    for case, ours in zip(cases, time_ours(options.program, requests, options.all)):
+    for case, ours in zip(cases, time_ours(options.program, requests, options.all), strict=True):
         case.update(ours)
         if not case["agrees"]:
             sys.exit(f"{case['name']} is wrong: {case['comparison']}")
     for peer in peers:
         times = time_jax(requests) if peer == "jax" else time_torch_einsum(requests, compiled=peer == "compile")
-        for case, seconds in zip(cases, times):
+        for case, seconds in zip(cases, times, strict=True):
             case[peer] = seconds
         if options.save:
             options.save.write_text(json.dumps(cases))
