@@ -39,7 +39,8 @@ class Violations {
       try {
         if (a.results.empty() || b.results.empty() || matmul.results.empty()) throw Undecided("its sizes are dynamic");
         const Call call{a.results[0], b.results[0], matmul.results[0]};
-        const Json& obstacle = in_file(dump.file, [&] { return at_place({matmul.line}, [&] { return judged(call); }); });
+        const Json& obstacle =
+            in_file(dump.file, [&] { return at_place({matmul.line}, [&] { return judged(call); }); });
         if (obstacle.is_null()) continue;
         const bool is_new = earlier.extract(*standing_.insert(call.key())).empty();
         Json& violation = found.emplace_back(Json{{"node", matmul.name},
@@ -128,10 +129,13 @@ void allow_for_a_cut(Report& step, const Dump& before, const Dump& after) {
   }
   const std::string cause = fmt::format(
       "the log seems cut off: it ends with {} = {}, short of what the dump before computes (if that dump is whole, end "
-      "it with a blank line)", last.name, last.op);
+      "it with a blank line)",
+      last.name, last.op);
   if (!std::ranges::includes(parameters_used(after), parameters_used(before)))
     throw PlacedError({last.line}, cause).in(after.file);
-  step = {{{"verdict", "unknown"}, {"reason", fmt::format("line {}: {}", last.line, cause)}, {"assumptions", Json::array()}},
+  step = {{{"verdict", "unknown"},
+           {"reason", fmt::format("line {}: {}", last.line, cause)},
+           {"assumptions", Json::array()}},
           Status::unknown};
 }
 
@@ -143,17 +147,22 @@ Report trace(const Json& request) {
   const migraphx::Log log = migraphx::read_log(read_source(request.at("log").get<std::string>()));
   const Dump& first = log.dumps.front();
   if (log.dumps.size() == 1 && log.failed_passes.empty())
-    throw PlacedError({first.last_line()}, "the log ends with its first dump: it is cut off, or has no step to check").in(first.file);
+    throw PlacedError({first.last_line()}, "the log ends with its first dump: it is cut off, or has no step to check")
+        .in(first.file);
 
   Violations violations(target);
   std::string left_open;
   Report report{{{"target", target.name},
-                 {"start", {{"passes", first.passes}, {"line", first.first_line()}, {"violations", violations.of_next(first, left_open)}}}}};
+                 {"start",
+                  {{"passes", first.passes},
+                   {"line", first.first_line()},
+                   {"violations", violations.of_next(first, left_open)}}}}};
   Json steps = Json::array();
   std::optional<std::size_t> first_fault;
   for (std::size_t position = 1; position < log.dumps.size(); ++position) {
     const Dump& before = log.dumps[position - 1];
     const Dump& after = log.dumps[position];
+    check_parameters(before, after);
     Report values = compare_dumps(before, after, request, fmt::format("step{}", position));
     if (after.open_ended) allow_for_a_cut(values, before, after);
     Json step{{"passes", after.passes}, {"line", after.first_line()}};
@@ -162,8 +171,9 @@ Report trace(const Json& request) {
     const Json& found = step["violations"] = violations.of_next(after, left_open);
     const bool breaks = std::ranges::any_of(found, [](const Json& violation) { return violation["new"] == true; });
     if (!first_fault && (breaks || values.status == Status::refuted)) first_fault = steps.size();
-    report.status = worst(worst(report.status, values.status),
-                          !found.empty() ? Status::refuted : left_open.empty() ? Status::done : Status::unknown);
+    report.status = worst(worst(report.status, values.status), !found.empty()      ? Status::refuted
+                                                               : left_open.empty() ? Status::done
+                                                                                   : Status::unknown);
     if (!left_open.empty()) step["unchecked"] = left_open;
     steps.push_back(std::move(step));
   }

@@ -48,24 +48,37 @@ void print_violations(const Json& step, const std::string& target) {
   if (step.contains("unchecked")) fmt::print("  unknown: {}\n", step.value("unchecked", ""));
 }
 
-void print_step(Json step, const std::string& target) {
+/// A long log repeats its assumptions at every step, so each is spelt out once.
+void print_assumptions(const Words& assumptions, std::set<std::string>& printed) {
+  int repeated = 0;
+  for (const std::string& assumption : assumptions) {
+    if (printed.insert(assumption).second) {
+      fmt::print("  assuming: {}\n", assumption);
+    } else {
+      ++repeated;
+    }
+  }
+  if (repeated > 0) fmt::print("  assuming: {} of the things assumed above\n", repeated);
+}
+
+void print_step(Json step, const std::string& target, std::set<std::string>& assumed) {
   const Words assumptions = std::exchange(step["assumptions"], Json::array());
   fmt::print("{}: {}", title_of(step), step["verdict"] == "proved" ? "keeps the values, " : "");
   print_verdict(step);
   if (step.contains("hint")) fmt::print("  hint: {}\n", step.value("hint", ""));
-  if (step["verdict"] != "unknown") {
-    for (const std::string& assumption : assumptions) fmt::print("  assuming: {}\n", assumption);
-  }
+  if (step["verdict"] != "unknown") print_assumptions(assumptions, assumed);
   print_violations(step, target);
 }
 
 void print_trace(const Json& report) {
   const std::string target = report["target"];
-  fmt::print("{}: the first dump\n", title_of(report["start"]));
-  print_violations(report["start"], target);
+  const Json& start = report["start"];
+  fmt::print("first dump{}{}\n", start["passes"].empty() ? "" : ", after ", start["passes"].empty() ? fmt::format(" (line {})", start["line"].dump()) : title_of(start));
+  print_violations(start, target);
   std::multiset<std::string> verdicts;
+  std::set<std::string> assumed;
   for (const Json& step : report["steps"]) {
-    print_step(step, target);
+    print_step(step, target, assumed);
     verdicts.insert(step.value("verdict", ""));
   }
   Words counts;

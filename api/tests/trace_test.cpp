@@ -21,6 +21,7 @@ class TraceTest : public testing::Test {
   ~TraceTest() override { std::filesystem::remove_all(folder_); }
 
   std::string saved(const std::string& name, const std::string& text) {
+    std::filesystem::remove(folder_ / name);  // Writing over a file waits for the disk.
     std::ofstream(folder_ / name) << text;
     return folder_ / name;
   }
@@ -208,6 +209,11 @@ TEST_F(TraceTest, ALogThatIsCutOffAnywhereIsNeitherProvedNorRefuted) {
       }
     }
   }
+}
+
+TEST_F(TraceTest, AParameterKeepsItsLayout) {
+  EXPECT_THAT([&] { step(x, replaced(x, "{4, 1}", "{1, 4}")); },
+              testing::ThrowsMessage<Error>(HasSubstr("log:4: x = @param: it is printed as [4, 4]:[1, 4]")));
 }
 
 TEST_F(TraceTest, TheStartOfAChainIsNoFault) {

@@ -77,6 +77,9 @@ bool is_migraphx_text(std::string_view text);
 /// At least one dump, with every stride rechecked. Throws Error with the file and the line.
 Log read_log(const Source& source);
 
+/// Throws Error if a parameter lies otherwise in `after`. Its layout is the caller's, and no pass can change it.
+void check_parameters(const Dump& before, const Dump& after);
+
 /// What a call of a module whose body is not printed becomes.
 enum class AbsentBodies {
   opaque,

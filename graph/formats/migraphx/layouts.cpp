@@ -57,7 +57,8 @@ Shape<Int> flattened_sizes(const Instruction& instruction, const View& from) {
 View lazily_reshaped(const Instruction& instruction, const View& from) {
   const Shape<Int> sizes = reshaped_sizes(instruction, from);
   const Conditional<Int> view = reshape(from, sizes);
-  if (!view.when) throw Error(fmt::format("{} has no view of shape {}: it needs a copy", to_string(from), to_string(sizes)));
+  if (!view.when)
+    throw Error(fmt::format("{} has no view of shape {}: it needs a copy", to_string(from), to_string(sizes)));
   return view.layout;
 }
 
@@ -90,7 +91,8 @@ View unsqueezed(const Instruction& instruction, const View& from) {
       taken = checked_mul(taken, sizes.back());
     }
   }
-  if (std::ranges::any_of(steps, [](Int step) { return step < 1; }) || element_count(sizes) != element_count(from.shape))
+  if (std::ranges::any_of(steps, [](Int step) { return step < 1; }) ||
+      element_count(sizes) != element_count(from.shape))
     throw Error(fmt::format("the steps {} do not divide {}", to_string(steps), to_string(from.shape)));
   return reshape(from, sizes).value();
 }
@@ -155,10 +157,12 @@ void check_computed(const Instruction& instruction, const View& printed, const s
   const bool keeps_order = is_elementwise(instruction) || instruction.op == "softmax" || !instruction.modules.empty();
   const bool all_row_major = std::ranges::all_of(
       operands, [&](const View& operand) { return operand.shape == printed.shape && is_row_major(operand); });
-  const bool is_constant = instruction.op == "pointwise" && std::ranges::count(printed.strides, 0) == std::ssize(printed.shape);
+  const bool is_constant =
+      instruction.op == "pointwise" && std::ranges::count(printed.strides, 0) == std::ssize(printed.shape);
   if (is_constant || (is_packed(printed) && !(keeps_order && all_row_major))) return;
-  throw Error(fmt::format("it is printed with strides {}, but a new tensor of shape {} has {}, or those in its operands' order of axes",
-                          to_string(printed.strides), to_string(printed.shape), to_string(dense(printed.shape).strides)));
+  throw Error(fmt::format(
+      "it is printed with strides {}, but a new tensor of shape {} has {}, or those in its operands' order of axes",
+      to_string(printed.strides), to_string(printed.shape), to_string(dense(printed.shape).strides)));
 }
 
 void check_equal(const View& printed, const View& required) {
@@ -217,7 +221,8 @@ void check_layouts(Instruction& instruction, const Module& module) {
     const Instruction& operand = module.instructions[position];
     if (operand.results.empty()) return;
     const Int item = instruction.op == "get_tuple_elem" ? instruction.integer("index") : 0;
-    if (item < 0 || item >= std::ssize(operand.results)) throw Error(fmt::format("{} has no item {}", operand.name, item));
+    if (item < 0 || item >= std::ssize(operand.results))
+      throw Error(fmt::format("{} has no item {}", operand.name, item));
     operands.push_back(operand.results[item].layout);
   }
   const std::optional<View> required =
@@ -227,6 +232,23 @@ void check_layouts(Instruction& instruction, const Module& module) {
     printed.offset = required->offset;
   } else {
     for (const TensorType& result : instruction.results) check_computed(instruction, result.layout, operands);
+  }
+}
+
+void check_parameters(const Dump& before, const Dump& after) {
+  const auto is_parameter = [](const Instruction& it) { return it.op == "@param" && it.results.size() == 1; };
+  std::map<std::string, const Instruction*> earlier;
+  for (const Instruction& parameter : before.main.instructions) {
+    if (is_parameter(parameter)) earlier[parameter.content] = &parameter;
+  }
+  for (const Instruction& parameter : after.main.instructions) {
+    if (!is_parameter(parameter) || !earlier.contains(parameter.content)) continue;
+    const Instruction& twin = *earlier[parameter.content];
+    if (same_strides(twin.results[0].layout, parameter.results[0].layout)) continue;
+    throw PlacedError({parameter.line},
+                      fmt::format("{} = @param: it is printed as {}, but as {} at line {}", parameter.name,
+                                  to_string(parameter.results[0].layout), to_string(twin.results[0].layout), twin.line))
+        .in(after.file);
   }
 }
 

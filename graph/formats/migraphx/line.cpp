@@ -51,7 +51,9 @@ Shape<Int> parse_integers(std::string_view list) {
 
 /// Nothing for a shape whose sizes are ranges or symbols.
 std::optional<TensorType> take_tensor_type(std::string_view& rest) {
-  const auto damaged = [] { return Error("the line is cut off or damaged: it must end in 'TYPE, {SIZES}, {STRIDES}'"); };
+  const auto damaged = [] {
+    return Error("the line is cut off or damaged: it must end in 'TYPE, {SIZES}, {STRIDES}'");
+  };
   const auto take_list = [&] {
     const std::optional<std::string_view> list = skip(rest, ",") ? take_bracket(rest, "{}") : std::nullopt;
     if (!list) throw damaged();
@@ -67,6 +69,7 @@ std::optional<TensorType> take_tensor_type(std::string_view& rest) {
   if (sizes.find("..") != none) return std::nullopt;
   const Layout<Int> layout{parse_integers(sizes), parse_integers(strides)};
   check_layout(layout);
+  if (std::ranges::any_of(layout.strides, [](Int stride) { return stride < 0; })) throw Error("a stride is negative");
   element_count(layout.shape);  // These two throw where they overflow.
   address_span(layout);
   return TensorType{std::string(element), layout};
@@ -195,9 +198,9 @@ Shape<Int> Instruction::integers(const std::string& attribute) const {
 DType TensorType::dtype() const {
   using enum DType;
   static const std::map<std::string_view, DType> types{
-      {"double_type", f64}, {"float_type", f32},        {"half_type", f16},       {"bf16_type", bf16},
-      {"int8_type", i8},    {"int16_type", i16},        {"int32_type", i32},      {"int64_type", i64},
-      {"uint8_type", u8},   {"uint16_type", u16},       {"uint32_type", u32},     {"uint64_type", u64},
+      {"double_type", f64},   {"float_type", f32},        {"half_type", f16},       {"bf16_type", bf16},
+      {"int8_type", i8},      {"int16_type", i16},        {"int32_type", i32},      {"int64_type", i64},
+      {"uint8_type", u8},     {"uint16_type", u16},       {"uint32_type", u32},     {"uint64_type", u64},
       {"bool_type", boolean}, {"fp8e4m3fn_type", f8e4m3}, {"fp8e5m2_type", f8e5m2},
   };
   const auto found = types.find(element);

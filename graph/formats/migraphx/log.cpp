@@ -16,7 +16,7 @@ namespace {
 constexpr std::string_view pass_heading = "Pass:";
 constexpr std::string_view module_heading = "module: \"";
 
-/// Without the escape sequences that colour a terminal.
+/// Without the escape sequences that colour a terminal, and with a lone CR as a line end.
 std::string plain(std::string_view text) {
   std::string result;
   for (std::size_t escape = 0; (escape = text.find("\x1b[")) != std::string_view::npos;) {
@@ -24,7 +24,11 @@ std::string plain(std::string_view text) {
     const std::size_t last = text.find_first_not_of("0123456789;?", escape + 2);
     text.remove_prefix(std::min(last, text.size() - 1) + 1);
   }
-  return result += text;
+  result += text;
+  for (std::size_t at = 0; (at = result.find('\r', at)) != std::string::npos; ++at) {
+    if (result[at + 1] != '\n' && result[at + 1] != '\r') result[at] = '\n';
+  }
+  return result;
 }
 
 std::string_view take_line(std::string_view& text) {
@@ -148,8 +152,8 @@ class Reader {
       if (const auto found = positions_.find(name); found != positions_.end()) {
         instruction.operands.push_back(found->second);
       } else if (!module_->foreign_operand) {
-        module_->foreign_operand.emplace(place, fmt::format("{} uses '{}', which no line above it in this dump defines",
-                                                            instruction.name, name));
+        module_->foreign_operand.emplace(
+            place, fmt::format("{} uses '{}', which no line above it in this dump defines", instruction.name, name));
       }
     }
     if (!positions_.emplace(instruction.name, module_->instructions.size()).second)

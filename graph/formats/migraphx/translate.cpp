@@ -11,6 +11,7 @@ namespace stridewise::migraphx {
 namespace {
 
 constexpr int max_call_depth = 16;
+constexpr std::size_t max_listed_pairs = 4;
 /// MIGraphX adds it to the name of a reduction that it moves through a reshape.
 constexpr std::string_view reshape_suffix = "_reshape";
 
@@ -63,6 +64,7 @@ struct Context {
   std::map<const Instruction*, const Instruction*> same_literal;
   Names opaque_modules;
   Names assumed;
+  std::vector<std::string> paired_literals;
   /// The first line of each thing that is not modelled.
   std::map<std::string, int> not_modelled;
   Translation result;
@@ -226,8 +228,7 @@ class Translator {
     const Instruction& first = matched ? *match->second : literal;
     const std::string name = fmt::format("{}literal {} of line {}", is_after_ && !matched ? "new " : "", first.name, first.line);
     if (frame.live && matched && &first != &literal) {
-      context_.assume(fmt::format("the literals {} of line {} and {} of line {}, whose elements are not printed, are equal",
-                                  first.name, first.line, literal.name, literal.line));
+      context_.paired_literals.push_back(fmt::format("{} of line {} and {} of line {}", first.name, first.line, literal.name, literal.line));
     }
     if (is_after_ && !matched) context_.result.before.add_input(name, site.type, site.shape, {literal.line});
     std::vector<std::string>& hidden = context_.result.hidden_literals;
@@ -317,6 +318,12 @@ Translation translate(const Dump& before, const Dump& after, AbsentBodies absent
     causes.reserve(context.not_modelled.size());
     for (const auto& [cause, line] : context.not_modelled) causes.push_back(fmt::format("{} (line {})", cause, line));
     throw Undecided(fmt::format("{}", fmt::join(causes, "; ")));
+  }
+  if (const std::vector<std::string>& pairs = context.paired_literals; !pairs.empty()) {
+    const std::size_t listed = std::min(pairs.size(), max_listed_pairs);
+    context.assume(fmt::format("literals whose elements are not printed are equal where type, shape and order agree: {}{}",
+                               fmt::join(std::span(pairs).first(listed), ", "),
+                               listed < pairs.size() ? fmt::format(", and {} more pairs", pairs.size() - listed) : ""));
   }
   result.rounded_literals_differ = rounded != rounded_after;
   rounded.merge(rounded_after);
