@@ -9,3 +9,5 @@ endfunction()
 stridewise_benchmark(einsum-gpu stridewise::api)
 target_compile_options(bench-einsum-gpu PRIVATE -O0)
 stridewise_benchmark(plan stridewise::lowering)
+
+stridewise_benchmark(verify stridewise::proptests PkgConfig::Z3)

@@ -45,6 +45,16 @@ void for_each_leaf(const Argument& argument, const std::function<void(const Argu
   }
 }
 
+void for_each_size(const Graph& graph, const std::function<void(const Size&)>& visit) {
+  for (const Node& node : graph.nodes()) {
+    for (const Argument& argument : node.arguments) {
+      for_each_leaf(argument, [&](const Argument& leaf) {
+        if (const auto* size = leaf.as<Size>()) visit(*size);
+      });
+    }
+  }
+}
+
 NodeId Graph::add_input(const std::string& input_name, DType type, const Sizes& shape, Place place) {
   if (std::ranges::any_of(inputs, [&](NodeId id) { return (*this)[id].name == input_name; })) {
     throw Error(fmt::format("there are two inputs named '{}'", input_name));

@@ -92,6 +92,7 @@ class Graph {
   void rename(NodeId id, std::string name) { nodes_[static_cast<std::size_t>(id)].name = std::move(name); }
 
   const Node& operator[](NodeId id) const { return nodes_.at(static_cast<std::size_t>(id)); }
+  [[nodiscard]] std::span<const Node> nodes() const { return nodes_; }
   [[nodiscard]] std::size_t size() const { return nodes_.size(); }
 
   /// Adds a requirement that applies where the nodes being added are evaluated, at each point of `along`.
@@ -134,6 +135,9 @@ struct Rule {
 
 /// Visits the integers, numbers, words and tensors of an argument.
 void for_each_leaf(const Argument& argument, const std::function<void(const Argument&)>& visit);
+
+/// Visits the integers among the arguments of all nodes.
+void for_each_size(const Graph& graph, const std::function<void(const Size&)>& visit);
 
 /// Whether an output depends on each node.
 std::vector<bool> live_nodes(const Graph& graph);

@@ -115,9 +115,9 @@ Condition size_domain(Scope& scope, const Scalar& term) {
   known.collect(term);
   Condition facts;
   for (const Site& site : known.sites) {
-    const Term& value = *site.values.factors[0].atom;
-    if (site.demand != Demand::nonzero || value.kind != Kind::size || !site.values.loops.empty()) continue;
-    facts = facts && implies(site.values.guard, ne(value.index[0], 0));
+    const std::optional<Size> divisor = size_in(*site.values.factors[0].atom);
+    if (site.demand == Demand::nonzero && divisor && site.values.loops.empty())
+      facts = facts && implies(site.values.guard, ne(*divisor, 0));
   }
   return facts;
 }

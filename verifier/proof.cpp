@@ -22,8 +22,8 @@ Condition condition_in(const Term& truth) {
 }  // namespace
 
 std::string output_name(const Graph& graph, std::size_t output) {
-  const std::string& name = graph[graph.outputs[output]].name;
-  return name.empty() ? fmt::format("output {}", output) : name;
+  const Node& node = graph[graph.outputs[output]];
+  return node.name.empty() || node.op == nullptr ? fmt::format("output {}", output) : node.name;
 }
 
 Proof::Proof(Solver& solver, const Problem& problem) : solver_(solver), problem_(problem) {

@@ -4,6 +4,7 @@
 #include <stridewise/verifier/domain.hpp>
 #include <stridewise/verifier/prover.hpp>
 #include <stridewise/verifier/smt/pointwise.hpp>
+#include <stridewise/verifier/sums/constants.hpp>
 #include <stridewise/verifier/sums/normal_form.hpp>
 
 namespace stridewise {
@@ -32,12 +33,6 @@ const Scalar& without_identity(const Scalar& term) {
 bool commutes(Function function) {
   return function == Function::equal || function == Function::not_equal || function == Function::logical_and ||
          function == Function::logical_or || function == Function::logical_xor;
-}
-
-std::optional<Size> as_size(const Term& term) {
-  if (term.kind == Kind::size) return term.index[0];
-  const std::optional<Int> value = term.kind == Kind::constant ? to_integer(*term.number) : std::nullopt;
-  return value ? std::optional<Size>(*value) : std::nullopt;
 }
 
 }  // namespace
@@ -100,7 +95,7 @@ bool Prover::congruent(const Scalar& a, const Scalar& b) {
                      a->kind == Kind::opaque || a->extreme || b->extreme;
   if (!typed || a->type == b->type) {
     if (a->kind == Kind::constant && b->kind == Kind::constant) return a->number == b->number || scope_.demands(false);
-    if (as_size(*a) && as_size(*b)) return same_sizes({*as_size(*a)}, {*as_size(*b)});
+    if (size_in(*a) && size_in(*b)) return same_sizes({*size_in(*a)}, {*size_in(*b)});
     if (a->kind == b->kind && a->function == b->function && (!named || a->name == b->name)) {
       if (a->kind == Kind::reduce || a->kind == Kind::block) return same_loops(*a, *b);
       if (a->kind == Kind::read) return same_sizes(a->index, b->index);

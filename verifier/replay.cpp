@@ -20,8 +20,7 @@ class Draw {
  public:
   Draw(const Problem& problem, int kind) : kind_(kind) {
     for (const Graph* graph : {&problem.before, &problem.after}) {
-      for (std::size_t position = 0; position < graph->size(); ++position) {
-        const Node& node = (*graph)[NodeId{position}];
+      for (const Node& node : graph->nodes()) {
         if (node.op == nullptr || node.op->name != "constant") continue;
         if (const auto* number = node.arguments[0].as<Rational>()) constants_.push_back(to_number(*number));
         if (const auto* size = node.arguments[0].as<Size>())
@@ -269,6 +268,7 @@ Replay tried(const Problem& problem, const Bindings& sizes, int kinds, bool comp
         if (!compare) return result;
         result.difference = trial.of_shapes();
         if (!result.difference) result.difference = trial.of_values(inputs, before);
+        if (result.difference) result.difference->input_kind = kind;
         result.compared = true;
       }
     } catch (const Undecided&) {

@@ -14,6 +14,7 @@ struct Counterexample {
   Bindings sizes;
   /// Those that are too large to hold are given by a formula.
   Arrays inputs;
+  int input_kind = 0;
   std::size_t output = 0;
   /// Whether it is one element that differs, and so the next three have a meaning.
   bool has_element = false;

@@ -7,6 +7,8 @@ namespace stridewise {
 namespace {
 
 constexpr int plain_input_kinds = 3;
+/// Runs are slow from here on, and a fault that needs such a size seldom needs special values too.
+constexpr Int large_size = 600;
 constexpr std::size_t max_constants = 12;
 constexpr std::size_t max_repairs = 8;
 constexpr int max_points_below = 20000;
@@ -34,6 +36,8 @@ bool Search::fits(const Bindings& sizes) const {
 
 std::optional<Counterexample> Search::at(const Bindings& sizes, int kinds) {
   solver_.check_deadline();
+  const auto is_large = [](const auto& entry) { return entry.second > large_size; };
+  if (std::ranges::any_of(sizes, is_large)) kinds = std::min(kinds, 2);
   int& tried = tried_[sizes];
   if (tried >= kinds) return std::nullopt;
   Replay result = replay(problem_, sizes, kinds);
@@ -94,13 +98,13 @@ std::vector<Int> Search::constants() const {
     add_all(atom.condition());
   };
   for (const Graph* graph : {&problem_.before, &problem_.after}) {
-    for (std::size_t position = 0; position < graph->size(); ++position) {
-      for_each_leaf((*graph)[NodeId{position}].arguments, [&](const Argument& leaf) {
-        if (leaf.as<Size>() == nullptr) return;
-        add(*leaf.as<Size>());
-        for_each_atom(*leaf.as<Size>(), add_within);
-      });
-    }
+    for_each_size(*graph, [&](const Size& size) {
+      add(size);
+      for_each_atom(size, add_within);
+    });
+  }
+  for (const Node& node : problem_.before.nodes()) {
+    if (is_integer(node.type) && info(node.type).bytes == 1) found.insert({128, 256});  // Where a count wraps
   }
   add_all(problem_.assumed);
   for_each_atom(problem_.assumed, add_within);
@@ -227,7 +231,7 @@ Counterexample Search::shrunk(Counterexample found) {
         Bindings sizes = found.sizes;
         for (const std::string& name : names) sizes[name] = smaller;
         if (static_cast<std::uint64_t>(std::abs(smaller)) >= magnitude() || !fits(sizes)) continue;
-        if (std::optional<Counterexample> next = at(sizes, input_kinds)) {
+        if (std::optional<Counterexample> next = at(sizes, std::max(found.input_kind + 1, 2))) {
           found = std::move(*next);
           lowered = true;
           break;

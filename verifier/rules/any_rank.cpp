@@ -186,8 +186,8 @@ class Census {
       visit(after.read(rule.after.outputs[output], index));
     }
     for (const Graph* graph : {&rule.before, &rule.after}) {
-      for (std::size_t position = 0; position < graph->size(); ++position) {
-        for (const Size& extent : (*graph)[NodeId{position}].shape) {
+      for (const Node& node : graph->nodes()) {
+        for (const Size& extent : node.shape) {
           if (const Component* label = labels_.of(extent))
             usages[label->group].whole &= is_bare(extent) && graph->sizes.contains(extent.atom()->name());
         }
@@ -282,8 +282,7 @@ Ranks checked_ranks(const RuleText& text) {
   const RuleInstance bare = text.instantiate(ranks_from(groups, 0, 0));
   std::size_t widest = 0;
   for (const Graph* graph : {&bare.rule.before, &bare.rule.after}) {
-    for (std::size_t position = 0; position < graph->size(); ++position)
-      widest = std::max(widest, (*graph)[NodeId{position}].shape.size());
+    for (const Node& node : graph->nodes()) widest = std::max(widest, node.shape.size());
   }
   const Ranks high = ranks_from(groups, widest + 2, 1);
   const RuleInstance probe = text.instantiate(high);

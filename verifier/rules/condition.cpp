@@ -12,6 +12,10 @@ namespace {
 constexpr std::size_t max_samples = 512;
 constexpr std::size_t max_constants = 6;
 constexpr std::size_t max_clause_length = 3;
+/// A longer condition is a list of cases that nobody reads. One that is not exact is cut shorter still.
+constexpr std::size_t max_clauses = 6;
+constexpr std::size_t max_inexact_clauses = 4;
+constexpr std::size_t max_inexact_nodes = 16;
 constexpr int max_rounds = 60;
 constexpr int kinds_to_label = 2;
 
@@ -30,7 +34,7 @@ class Learner {
   void learn(const Bindings& failure) {
     gather_samples(failure);
     gather_comparisons();
-    for (int round = 0; round < max_rounds; ++round) {
+    for (int round = 0; round < max_rounds && proved.size() <= max_clauses; ++round) {
       if (const std::optional<Condition> clause = best_clause()) {
         try_clause(*clause);
         continue;
@@ -114,6 +118,14 @@ class Learner {
         if (name < other_name) add(eq(s, t), 3);
         if (name < other_name) add(eq(s + t, 0), 7);
       }
+    }
+    for (const Graph* graph : {&problem_.before, &problem_.after}) {
+      for_each_size(*graph, [&](const Size& size) {
+        for_each_atom(size, [&](const Atom& atom) {
+          if (latest_variable(atom) >= 0) return;
+          for (const Condition& side : {atom.condition(), !atom.condition()}) add(side, 2 + side.nodes());
+        });
+      });
     }
     Scope scope(solver_, problem_.given(), 0);
     const Condition shapes = scope.simplify(shape_condition(problem_));
@@ -206,6 +218,10 @@ class Learner {
 std::optional<Precondition> infer_condition(Solver& solver, const Problem& problem, const Bindings& failure) {
   Learner learner(solver, problem);
   const auto result = [&] {
+    if (!learner.exact) {
+      std::erase_if(learner.proved, [](const Condition& clause) { return clause.nodes() > max_inexact_nodes; });
+      learner.proved.resize(std::min(learner.proved.size(), max_inexact_clauses));
+    }
     const bool informative = learner.exact || !learner.proved.empty();
     return informative ? std::optional(Precondition{any(learner.proved), learner.exact}) : std::nullopt;
   };

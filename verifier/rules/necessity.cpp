@@ -15,7 +15,7 @@ namespace {
 constexpr int max_witnesses = 8;
 constexpr int max_case_depth = 6;
 constexpr Int positions_at_each_end = 4;
-constexpr std::size_t max_candidates = 16;
+constexpr std::size_t max_candidates = 24;
 constexpr RunOptions small{.budget = 1 << 20};
 
 /// Inputs and an element of an output.
@@ -24,21 +24,35 @@ struct Witness {
   std::map<std::string, Sizes> single;  ///< Where an input has its 1
   std::size_t output = 0;
   Sizes index;
+
+  bool operator==(const Witness&) const = default;
 };
 
-/// The index as it is, or with each last position of an axis read as "the last".
-Sizes generalised(const std::vector<Int>& index, const Node& node, const Bindings& sizes, bool from_end) {
-  Sizes result;
-  for (const Size& extent : node.shape) {
-    const Int position = index[result.size()];
-    result.push_back(from_end && position > 0 && position == evaluate(extent, sizes) - 1 ? extent - 1 : position);
+/// A position found at one size, as a formula: the last of its axis, the value of `symbol`, or else itself.
+struct Reading {
+  bool from_end = false;
+  std::string symbol;
+
+  [[nodiscard]] Sizes of(const std::vector<Int>& index, const Node& node, const Bindings& sizes) const {
+    Sizes result;
+    for (const Size& extent : node.shape) {
+      const Int position = index[result.size()];
+      if (from_end && position > 0 && position == evaluate(extent, sizes) - 1) {
+        result.push_back(extent - 1);
+      } else {
+        result.push_back(!symbol.empty() && position == sizes.at(symbol) ? Size::symbol(symbol) : position);
+      }
+    }
+    return result;
   }
-  return result;
-}
+};
 
 class Witnesses {
  public:
   Witnesses(const Problem& problem, const Bindings& sizes) : problem_(problem), graph_(problem.before), sizes_(sizes) {
+    for (const std::string& symbol : problem.symbols()) {
+      if (sizes.at(symbol) > 1) readings_.push_back({false, symbol});
+    }
     add({}, 0);
     add({}, 1);
     add({}, -1);
@@ -75,21 +89,20 @@ class Witnesses {
     const Run after = interpret(problem_.after, sizes_, inputs, small);
     for (std::size_t output = 0; output < std::min(before.outputs.size(), after.outputs.size()); ++output) {
       const Array& left = before.outputs[output];
-      const auto close = [](Number a, Number b) { return !(std::fabs(a - b) > 0x1p-30L); };
+      const auto close = [](Number a, Number b) { return std::isnan(a) || a == b || std::fabs(a - b) <= 0x1p-30L; };
       const auto [at, other] = std::ranges::mismatch(left.values, after.outputs[output].values, close);
       if (at == left.values.end() || other == after.outputs[output].values.end()) continue;
-      for (const bool from_end : {false, true}) {
-        Witness witness{fill,
-                        {},
-                        output,
-                        generalised(index_of(at - left.values.begin(), left.shape), graph_[graph_.outputs[output]],
-                                    sizes_, from_end)};
+      for (const Reading& reading : readings_) {
+        Witness witness{
+            fill,
+            {},
+            output,
+            reading.of(index_of(at - left.values.begin(), left.shape), graph_[graph_.outputs[output]], sizes_)};
         for (const auto& [input, position] : ones) {
           const Node& node = graph_[input];
-          witness.single[node.name] = generalised(index_of(position, shape_at(node, sizes_)), node, sizes_, from_end);
+          witness.single[node.name] = reading.of(index_of(position, shape_at(node, sizes_)), node, sizes_);
         }
-        if (!from_end || witness.index != found.back().index || witness.single != found.back().single)
-          found.push_back(std::move(witness));
+        if (std::ranges::count(found, witness) == 0) found.push_back(std::move(witness));
       }
       return;
     }
@@ -98,6 +111,7 @@ class Witnesses {
   const Problem& problem_;
   const Graph& graph_;
   const Bindings& sizes_;
+  std::vector<Reading> readings_{{false}, {true}};
 };
 
 /// Where a sum of counts, some of them times `exp(c)` or one `tanh(c)`, is not 0.
@@ -208,8 +222,8 @@ class Refuter {
       const Scalar after =
           element(scope, problem_.after, witness, problem_.after.outputs[witness.output], witness.index);
       if (before->extreme || after->extreme || !is_defined(scope, witness)) return false;
-      return scope.simplify(where_nonzero(
-          normal_form(scope, make_apply(before->type, Function::subtract, {before, after})), before->type));
+      const Sum gap = normal_form(scope, make_apply(before->type, Function::subtract, {before, after}));
+      return scope.simplify(where_nonzero(gap, before->type) || !size_domain(scope, after));
     });
   }
 

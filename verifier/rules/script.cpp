@@ -32,31 +32,30 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 9> definitio
 }};
 
 std::string numpy_type(DType type) {
-  if (type == DType::boolean) return "bool";
+  if (type == DType::boolean) return "bool_";
   return fmt::format("{}{}", is_float(type) ? "float" : is_signed(type) ? "int" : "uint", 8 * info(type).bytes);
 }
 
-std::string literal(const Array& array) {
+std::string literal(const Array& array, bool widened) {
   std::vector<std::string> values;
   values.reserve(array.values.size());
   for (const Number value : array.values) {
     values.push_back(is_float(array.type) ? fmt::format("{}", static_cast<double>(value))
                                           : fmt::format("{:.0f}", value + 0));
   }
-  // The verdict is about exact arithmetic, to which float64 comes nearest.
   return fmt::format("np.array([{}], np.{}).reshape([{}])", fmt::join(values, ", "),
-                     is_float(array.type)           ? "float64"
-                     : array.type == DType::boolean ? "bool_"
-                                                    : numpy_type(array.type),
+                     numpy_type(widened && is_float(array.type) ? DType::f64 : array.type),
                      fmt::join(array.shape, ", "));
 }
 
 }  // namespace
 
 std::optional<std::string> numpy_script(const RuleText& text, const Rule& rule, const Counterexample& found) {
+  // Where widths do not meet, the verdict is about exact arithmetic, to which float64 comes nearest.
+  std::set<DType> float_types;
   for (const Graph* graph : {&rule.before, &rule.after}) {
-    for (std::size_t position = 0; position < graph->size(); ++position) {
-      const Node& node = (*graph)[NodeId{position}];
+    for (const Node& node : graph->nodes()) {
+      if (is_float(node.type)) float_types.insert(node.type);
       const bool exotic = node.type >= DType::bf16 && node.type <= DType::f8e5m2;
       const bool batched = node.op != nullptr && node.op->name == "tensordot" && !node.arguments.back().is_none();
       if (exotic || batched || (node.op != nullptr && beyond_numpy.contains(node.op->name))) return std::nullopt;
@@ -78,7 +77,7 @@ std::optional<std::string> numpy_script(const RuleText& text, const Rule& rule, 
   for (const auto& [name, value] : found.sizes) script += fmt::format("{} = {}\n", name, value);
   for (const auto& [name, array] : found.inputs) {
     if (array.formula || array.values.size() > max_written_elements) return std::nullopt;
-    script += fmt::format("{} = {}\n", name, literal(array));
+    script += fmt::format("{} = {}\n", name, literal(array, float_types.size() == 1));
   }
   return script + body + "print(before, after, sep='\\n')\n";
 }

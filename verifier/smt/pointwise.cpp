@@ -119,7 +119,11 @@ class Values {
       case Kind::size: {
         const z3::expr value = encode_(term->index[0]);
         if (term->type == DType::boolean) return {truth(value != 0), yes()};
-        return {is_float(term->type) ? z3::to_real(value) : wrapped(term->type, value), yes()};
+        if (term->type != DType::i64)
+          return {is_float(term->type) ? z3::to_real(value) : wrapped(term->type, value), yes()};
+        // Sizes fit 64 bits wherever they are evaluated.
+        const auto [least, period] = least_and_period(DType::i64);
+        return {value, least <= value && value < least + period};
       }
       case Kind::read: {
         for (const Size& position : term->index) operands.push_back(encode_(position));

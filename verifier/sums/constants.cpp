@@ -70,4 +70,10 @@ std::optional<Rational> constant_value(const Scalar& term) {
   return constant_value(*term, steps);
 }
 
+std::optional<Size> size_in(const Term& term) {
+  if (term.kind == Kind::size) return term.index[0];
+  const std::optional<Int> value = term.kind == Kind::constant ? to_integer(*term.number) : std::nullopt;
+  return value ? std::optional<Size>(*value) : std::nullopt;
+}
+
 }  // namespace stridewise

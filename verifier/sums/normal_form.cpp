@@ -209,6 +209,10 @@ class Opener {
         if (from.type == DType::boolean) return operand(0);
         return std::nullopt;
       }
+      case Function::equal:
+      case Function::not_equal:
+      case Function::less:
+      case Function::less_equal: return compared(term);
       case Function::where: {
         // A truth value is 0 or 1. A branch that may be undefined must stay unevaluated.
         if (term.partial || term.type == DType::boolean) return std::nullopt;
@@ -216,6 +220,18 @@ class Opener {
       }
       default: return std::nullopt;
     }
+  }
+
+  /// A comparison of positions, as in a mask, is a guard.
+  std::optional<Sum> compared(const Term& term) {
+    const std::optional<Size> a = size_in(*term.operands[0]);
+    const std::optional<Size> b = size_in(*term.operands[1]);
+    if (!a || !b || term.operands[0]->type != DType::i64) return std::nullopt;
+    const Function function = term.function;
+    const Condition holds = function == Function::less         ? lt(*a, *b)
+                            : function == Function::less_equal ? le(*a, *b)
+                                                               : eq(*a, *b);
+    return by_cases(holds, [&](bool side) { return constant(side == (function != Function::not_equal) ? 1 : 0); });
   }
 
   Sum pruned(Sum sum) {

@@ -135,7 +135,10 @@ class Printer {
     bool by_name = false;
     for (auto parameter = node.op->parameters.begin(); const Argument& argument : arguments) {
       by_name |= argument.is_none() || parameter->name == "axis";
-      if (!argument.is_none()) items.push_back((by_name ? parameter->name + "=" : "") + written(argument));
+      const auto* axes = parameter->name == "axis" ? argument.as<Arguments>() : nullptr;  // NumPy wants a tuple.
+      const std::string value =
+          axes == nullptr ? written(argument) : fmt::format("({}{})", joined(*axes), axes->size() == 1 ? "," : "");
+      if (!argument.is_none()) items.push_back((by_name ? parameter->name + "=" : "") + value);
       ++parameter;
     }
     return fmt::format("{}({})", op, fmt::join(items, ", "));
@@ -150,8 +153,7 @@ class Printer {
 std::set<std::string> functions_of(std::initializer_list<const Graph*> graphs) {
   std::set<std::string> functions;
   for (const Graph* graph : graphs) {
-    for (std::size_t position = 0; position < graph->size(); ++position) {
-      const Node& node = (*graph)[NodeId{position}];
+    for (const Node& node : graph->nodes()) {
       if (node.op != nullptr && node.op->name == "uninterpreted")
         functions.insert(*node.arguments[0].as<std::string>());
     }
