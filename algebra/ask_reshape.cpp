@@ -78,10 +78,12 @@ class GroupedReshape {
       }
       return;
     }
-    const Shape<Size> shape(layout.shape.begin() + group.new_first, layout.shape.begin() + group.new_last);
-    const Conditional<Size> part = reshape_equal_counts(coalesce(axes_of(from_, group.first, group.last)), shape);
-    std::ranges::copy(part.layout.strides, layout.strides.begin() + group.new_first);
-    view_.when = view_.when && part.when;
+    const Layout<Size> runs = coalesce(axes_of(from_, group.first, group.last));
+    const std::span<const Size> shape(layout.shape.begin() + group.new_first, layout.shape.begin() + group.new_last);
+    Size* const strides = layout.strides.begin() + group.new_first;
+    view_.when =
+        view_.when &&
+        detail::match_breaks<Size>(runs.shape, runs.strides, shape, strides, detail::RefuseNegative<Size>()).all_taken;
   }
 
   const Layout<Size>& from_;

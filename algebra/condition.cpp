@@ -5,14 +5,6 @@
 
 namespace stridewise {
 
-struct Condition::Node {
-  Kind kind;
-  Size size;
-  std::vector<Condition> parts;
-  std::size_t hash;
-  std::size_t nodes;
-};
-
 Condition::Condition(Kind kind, Size size, std::vector<Condition> parts) {
   std::size_t hash = hash_combine(static_cast<std::size_t>(kind) + 2, size.hash());
   std::size_t nodes = size.nodes();
@@ -42,16 +34,16 @@ Condition Condition::comparison(Kind kind, const Size& size) {
 
 Condition Condition::junction(Kind kind, std::vector<Condition> parts) {
   const bool neutral = kind == Kind::all;
-  std::vector<Condition> flat;
-  flat.reserve(parts.size());
-  for (Condition& part : parts) {
-    if (part.kind() == kind) {
-      flat.insert(flat.end(), part.parts().begin(), part.parts().end());
-    } else if (!part.node_) {
-      return !neutral;
-    } else {
-      flat.push_back(std::move(part));
+  std::vector<Condition> flat = std::move(parts);
+  for (std::size_t place = flat.size(); place-- > 0;) {
+    if (flat[place].kind() != kind) {
+      if (!flat[place].node_) return !neutral;
+      continue;
     }
+    std::swap(flat[place], flat.back());
+    const Condition nested = std::move(flat.back());
+    flat.pop_back();
+    flat.insert(flat.end(), nested.parts().begin(), nested.parts().end());
   }
   std::ranges::sort(flat);
   flat.erase(std::unique(flat.begin(), flat.end()), flat.end());
@@ -63,20 +55,6 @@ Condition Condition::junction(Kind kind, std::vector<Condition> parts) {
   if (std::ranges::adjacent_find(flat, opposite) != flat.end()) return !neutral;
   return {kind, 0, std::move(flat)};
 }
-
-Condition::Kind Condition::kind() const {
-  if (node_) return node_->kind;
-  return value_ ? Kind::all : Kind::any;
-}
-
-const Size& Condition::size() const { return node_->size; }
-
-std::span<const Condition> Condition::parts() const {
-  return node_ ? std::span(node_->parts) : std::span<const Condition>();
-}
-
-std::size_t Condition::hash() const { return node_ ? node_->hash : static_cast<std::size_t>(value_); }
-std::size_t Condition::nodes() const { return node_ ? node_->nodes : 0; }
 
 Condition operator!(const Condition& condition) {
   using Kind = Condition::Kind;

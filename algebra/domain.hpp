@@ -31,12 +31,7 @@ constexpr bool lt(S a, std::type_identity_t<S> b) {
 template <std::same_as<bool> Bool, std::copyable S>
   requires(!std::same_as<S, Size>)
 constexpr S select(Bool condition, S if_true, std::type_identity_t<S> if_false) {
-  if constexpr (std::same_as<S, Int>) {
-    return if_false ^
-           ((if_true ^ if_false) & -Int{condition});  // Compilers turn `?:` into a jump that is mispredicted.
-  } else {
-    return condition ? if_true : if_false;
-  }
+  return condition ? if_true : if_false;
 }
 
 inline Size checked_add(const Size& a, const Size& b) { return a + b; }
@@ -66,6 +61,20 @@ using Truth = decltype(eq(std::declval<S>(), std::declval<S>()));
 /// A domain in which every comparison is settled at once.
 template <class S>
 concept Decided = std::same_as<Truth<S>, bool>;
+
+/// `select(eq(a, b), if_equal, otherwise)`. GCC compiles `?:` to a jump, which real sizes mispredict half the time.
+template <SizeDomain S>
+constexpr S select_equal(const S& a, const std::type_identity_t<S>& b, const S& if_equal, S otherwise) {
+#ifdef __x86_64__
+  if constexpr (std::same_as<S, Int>) {
+    if (!std::is_constant_evaluated()) {
+      asm("cmpq %2, %1; cmove %3, %0" : "+r"(otherwise) : "r"(a), "re"(b), "r"(if_equal) : "cc");
+      return otherwise;
+    }
+  }
+#endif
+  return select(eq(a, b), if_equal, otherwise);
+}
 
 template <SizeDomain S>
 constexpr S lesser(const S& a, const std::type_identity_t<S>& b) {

@@ -53,6 +53,7 @@ class Trimmer {
   };
 
   bool never_decides_with(const Condition& outcome) {
+    if (samples_.is_truth_table()) return true;
     if (--searches_ < 0) return false;
     std::vector<Condition> situation{outcome};
     for (const Level* level : levels_) {
@@ -124,11 +125,13 @@ Judgement judge(const Condition& condition, const Facts& facts) {
     (outcome ? result.holds_at : result.fails_at) = std::move(found.sizes);
   }
   if (result.holds_at && result.fails_at) result.verdict = Holds::when;
-  if (result.condition.nodes() <= largest_condition_trimmed) {
-    const Condition trimmed = Trimmer(facts, samples).trim(result.condition, valid);
+  if (result.condition.nodes() > largest_condition_trimmed) return result;
+  Trimmer trimmer(facts, samples);
+  for (Condition trimmed; (trimmed = trimmer.trim(result.condition, valid)) != result.condition;) {
     if (trimmed.is_true() || trimmed.is_false()) return constant_judgement(trimmed.is_true(), facts);
-    if (trimmed != result.condition)
-      result.condition = std::ranges::min({trimmed, facts.simplify(trimmed)}, {}, &Condition::nodes);
+    result.condition = samples.is_truth_table()
+                           ? trimmed
+                           : std::ranges::min({trimmed, facts.simplify(trimmed)}, {}, &Condition::nodes);
   }
   return result;
 }

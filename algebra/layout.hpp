@@ -13,6 +13,9 @@
 
 namespace stridewise {
 
+/// The limit of NumPy and PyTorch too.
+inline constexpr std::size_t max_layout_rank = 64;
+
 /// A size, a stride or an index for each axis.
 template <class S>
 using Shape = SmallVector<S>;

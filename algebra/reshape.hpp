@@ -18,51 +18,61 @@ struct AxisWalk {
   S stride;    ///< The stride that would continue the axes passed.
 
   [[nodiscard]] constexpr Truth<S> breaks_at(const S& size, const S& axis_stride) const {
-    return both(ne(size, 1), ne(axis_stride, stride));
+    if constexpr (Decided<S>) return ne(select_equal(size, Int{1}, stride, axis_stride), stride);
+    return ne(size, 1) && ne(axis_stride, stride);
   }
 
   /// Law walk-step.
   constexpr void pass(const S& size, const S& axis_stride) {
-    stride = select(eq(size, 1), stride, checked_mul(axis_stride, size));
+    stride = select_equal(size, Int{1}, stride, checked_mul(axis_stride, size));
     position = checked_mul(position, size);
   }
 };
 
 namespace detail {
 
-template <class S>
-struct Break {
-  S position;
-  S stride;
-};
+/// Keeps the throw out of the loops.
+[[noreturn, gnu::cold, gnu::noinline]] inline void refuse(const char* cause) { throw Error(cause); }
 
 /// The breaks of a layout, by position. On symbols any axis may be one, and may lie at any position asked for.
 template <SizeDomain S>
 class Breaks {
  public:
-  explicit Breaks(std::span<Break<S>> storage) : breaks_(storage.data()) {}
+  struct Entry {
+    S size;
+    AxisWalk<S> start;
+    Truth<S> settled;
+  };
+  using Storage = std::vector<Entry>;
 
-  void add(const Truth<S>& is_break, const S& position, const S& stride) {
-    breaks_[settled_.size()] = {position, stride};
-    settled_.push_back(!is_break);
+  explicit Breaks(Storage& storage) : entries_(storage) {}
+
+  void add(const AxisWalk<S>& walk, const S& size, const S& stride) {
+    entries_.push_back({size, {walk.position, stride}, !walk.breaks_at(size, stride)});
   }
-  void close() {}
+  void close() { std::ranges::reverse(entries_); }
 
-  /// The outermost axis at a position is the one whose size is not 1.
+  /// At most one axis whose size is not 1 starts at a position. The outermost needs no such guard: if its size is 1,
+  /// then so is that of a new axis that starts there.
   S take(const S& position, S otherwise) {
-    for (std::size_t entry = 0; entry < settled_.size(); ++entry) {
-      const Truth<S> here = eq(breaks_[entry].position, position);
-      otherwise = select(here, breaks_[entry].stride, otherwise);
-      settled_[entry] = settled_[entry] || here;
+    for (Entry& entry : entries_) {
+      const Truth<S> here = eq(entry.start.position, position);
+      const bool outermost = &entry == entries_.data();
+      otherwise = select(outermost ? here : here && ne(entry.size, 1), entry.start.stride, otherwise);
+      entry.settled = entry.settled || here;
     }
     return otherwise;
   }
 
-  [[nodiscard]] Truth<S> all_taken() const { return all(settled_); }
+  [[nodiscard]] Truth<S> all_taken() const {
+    std::vector<Truth<S>> parts;
+    parts.reserve(entries_.size());
+    for (const Entry& entry : entries_) parts.push_back(entry.settled);
+    return all(std::move(parts));
+  }
 
  private:
-  Break<S>* breaks_;
-  std::vector<Truth<S>> settled_;
+  Storage& entries_;
 };
 
 /// Where comparisons are settled at once, the breaks form a queue, and nothing jumps on their values.
@@ -70,38 +80,100 @@ template <SizeDomain S>
   requires Decided<S>
 class Breaks<S> {
  public:
-  constexpr explicit Breaks(std::span<Break<S>> storage) : next_(storage.data()), end_(storage.data()) {}
+  struct Storage {
+    S positions[max_layout_rank + 2];
+    S strides[max_layout_rank + 1];
+  };
 
-  constexpr void add(bool is_break, const S& position, const S& stride) {
-    *end_ = {position, stride};
-    end_ += is_break;
+  constexpr explicit Breaks(Storage& storage) : queue_(storage) {}
+
+  constexpr void add(const AxisWalk<S>& walk, const S& size, const S& stride) {
+    queue_.positions[count_] = walk.position;
+    queue_.strides[count_] = stride;
+    count_ += walk.breaks_at(size, stride);
   }
-  constexpr void close() { *end_ = {Int{-1}, Int{0}}; }
+
+  constexpr void close() {
+    queue_.positions[count_] = queue_.positions[count_ + 1] = queue_.strides[count_] = Int{-1};
+    next_ = queue_.positions[0];
+  }
 
   constexpr S take(const S& position, const S& otherwise) {
-    const bool here = eq(next_->position, position);
-    const S stride = select(here, next_->stride, otherwise);
-    next_ += here;
+    const S stride = select_equal(next_, position, queue_.strides[taken_], otherwise);
+    const S after = select_equal(next_, position, queue_.positions[taken_ + 1], next_);
+    taken_ += eq(next_, position);
+    next_ = after;
     return stride;
   }
 
-  [[nodiscard]] constexpr bool all_taken() const { return next_ == end_; }
+  [[nodiscard]] constexpr bool all_taken() const { return taken_ == count_; }
 
  private:
-  Break<S>* next_;
-  Break<S>* end_;
+  Storage& queue_;
+  std::size_t count_ = 0;
+  std::size_t taken_ = 0;
+  S next_ = Int{-1};
 };
 
-/// A view that exists has only strides that were already checked, so an overflow here is no error.
+/// A view that exists has only strides that the walk over its source checked. So where this product does not fit, there
+/// is no view, which is an answer and not an overflow.
 template <SizeDomain S>
 constexpr S stride_after(const S& stride, const S& size) {
   if constexpr (std::same_as<S, Int>) {
-    Int product = 0;
-    return __builtin_mul_overflow(stride, size, &product) ? 0 : product;
+    return static_cast<Int>(static_cast<std::uint64_t>(stride) * static_cast<std::uint64_t>(size));
   } else {
     return checked_mul(stride, size);
   }
 }
+
+template <SizeDomain S>
+struct BreakMatch {
+  S count;
+  S new_count;
+  Truth<S> all_taken;
+
+  [[nodiscard]] constexpr Truth<S> is_view() const {
+    return both(eq(count, new_count), either(eq(count, 0), all_taken));
+  }
+};
+
+/// Fills `new_strides`. `resolve(axis, count)` gives the size to use for a negative one in `shape`.
+template <SizeDomain S, class Resolve>
+[[gnu::always_inline]] constexpr BreakMatch<S> match_breaks(std::span<const S> sizes, std::span<const S> strides,
+                                                            std::span<const S> shape, S* new_strides,
+                                                            const Resolve& resolve) {
+  if (strides.size() != sizes.size()) refuse("a layout needs as many strides as sizes");
+  if (sizes.size() > max_layout_rank) refuse("a reshape takes at most 64 axes");
+  typename Breaks<S>::Storage storage;
+  Breaks<S> breaks(storage);
+  const S first_stride = strides.empty() ? S(Int{1}) : strides.back();
+
+  AxisWalk<S> source{Int{1}, first_stride};
+  for (std::size_t axis = sizes.size(); axis-- > 0;) {
+    const S size = sizes[axis];
+    const S stride = strides[axis];
+    if (is_false(ge(size, 0))) refuse("a size is negative");
+    breaks.add(source, size, stride);
+    source.pass(size, stride);
+  }
+  breaks.close();
+
+  AxisWalk<S> target{Int{1}, first_stride};
+  for (std::size_t axis = shape.size(); axis-- > 0;) {
+    S size = shape[axis];
+    if (is_false(ge(size, 0))) [[unlikely]] {
+      size = resolve(axis, source.position);
+    }
+    const S stride = new_strides[axis] = breaks.take(target.position, target.stride);
+    target = {checked_mul(target.position, size), stride_after(stride, size)};
+  }
+  return {source.position, target.position, breaks.all_taken()};
+}
+
+template <SizeDomain S>
+struct RefuseNegative {
+  constexpr S operator()(std::size_t /*axis*/, const S& /*count*/) const { refuse("a size is negative"); }
+};
 
 }  // namespace detail
 
@@ -122,66 +194,30 @@ constexpr Shape<S> infer_size(Shape<S> shape, const std::type_identity_t<S>& cou
   return shape;
 }
 
-namespace detail {
-
-template <bool counts_known_equal, SizeDomain S>
-constexpr Conditional<S> match_breaks(const Layout<S>& from, const Shape<S>& shape) {
-  const std::span<const S> sizes(from.shape);
-  const std::span<const S> strides(from.strides);
-  if (strides.size() != sizes.size()) check_layout(from);
-  SmallVector<Break<S>, 9> storage;
-  storage.resize_for_overwrite(sizes.size() + 1);
-  Breaks<S> breaks(storage);
-
-  const S first_stride = strides.empty() ? S(Int{1}) : strides.back();
-  AxisWalk<S> source{Int{1}, first_stride};
-  for (std::size_t axis = sizes.size(); axis-- > 0;) {
-    const S size = sizes[axis];
-    const S stride = strides[axis];
-    if (is_false(ge(size, 0))) check_layout(from);
-    breaks.add(source.breaks_at(size, stride), source.position, stride);
-    source.pass(size, stride);
-  }
-  breaks.close();
-
-  Conditional<S> view;
-  view.layout.shape = shape;
-  view.layout.offset = from.offset;
-  view.layout.strides.resize_for_overwrite(shape.size());
-  S* const new_sizes = view.layout.shape.data();
-  S* const new_strides = view.layout.strides.data();
-  AxisWalk<S> target{Int{1}, first_stride};
-  for (std::size_t axis = shape.size(); axis-- > 0;) {
-    if (is_false(ge(new_sizes[axis], 0))) [[unlikely]] {
-      new_sizes[axis] = infer_size(shape, source.position)[axis];
-    }
-    const S size = new_sizes[axis];
-    const S stride = breaks.take(target.position, target.stride);
-    new_strides[axis] = stride;
-    target = {checked_mul(target.position, size), stride_after(stride, size)};
-  }
-  view.when = breaks.all_taken();
-  if constexpr (!counts_known_equal) {
-    view.when = both(eq(source.position, target.position), either(eq(source.position, 0), view.when));
-  }
-  return view;
-}
-
-}  // namespace detail
-
 /// The layout of `shape` that visits the same addresses in the same order, and when there is one.
 /// One size may be -1. Equal element counts are part of the condition.
 /// Law reshape-sound:    where `when` holds, both layouts have the same address at every position.
 /// Law reshape-complete: where it does not, no strides would do.
 template <SizeDomain S>
 constexpr Conditional<S> reshape(const Layout<S>& from, const std::type_identity_t<Shape<S>>& shape) {
-  return detail::match_breaks<false>(from, shape);
+  Conditional<S> view;
+  view.layout.shape = shape;
+  view.layout.offset = from.offset;
+  view.layout.strides.resize_for_overwrite(shape.size());
+  const auto infer = [&](std::size_t axis, S count) __attribute__((noinline, cold)) {
+    return view.layout.shape[axis] = infer_size(shape, count)[axis];
+  };
+  view.when = detail::match_breaks<S>(from.shape, from.strides, shape, view.layout.strides.data(), infer).is_view();
+  return view;
 }
 
-/// The same, for a caller who knows that the counts are equal and not 0.
-template <SizeDomain S>
-constexpr Conditional<S> reshape_equal_counts(const Layout<S>& from, const std::type_identity_t<Shape<S>>& shape) {
-  return detail::match_breaks<true>(from, shape);
+/// The same on a caller's own arrays, and without -1. It writes a stride for each size of `shape`, and says whether
+/// they are a view's.
+template <SizeDomain S = Int>
+constexpr Truth<S> reshape_strides(std::type_identity_t<std::span<const S>> sizes,
+                                   std::type_identity_t<std::span<const S>> strides,
+                                   std::type_identity_t<std::span<const S>> shape, S* new_strides) {
+  return detail::match_breaks<S>(sizes, strides, shape, new_strides, detail::RefuseNegative<S>()).is_view();
 }
 
 /// The axes from `first` up to but not including `last`, at offset 0.

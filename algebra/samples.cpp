@@ -4,7 +4,7 @@
 
 namespace stridewise {
 
-Samples::Samples(const Facts& facts, int round) : facts_(facts), round_(round) {
+Samples::Samples(const Facts& facts, int round) : facts_(facts), round_(round), truth_table_(facts.is_plain()) {
   symbols_.reserve(facts.known_.size());
 }
 
@@ -13,28 +13,34 @@ Samples::Column Samples::drawn(const SizeRange& range) const {
   const Int wanted = range.has_lowest() ? range.lowest : 1 - spread / 2 + (round_ == 0 ? 1 : 0);
   const Int first = std::max<Wide>(range.lowest, std::min<Wide>(wanted, Wide{range.highest} - spread + 1));
   const Int most = std::min<Wide>(spread - 1, Wide{range.highest} - first);
-  const bool exhaustive = round_ == 0 && free_symbols_ < 6;
   Column column;
+  if (round_ == 0 && free_symbols_ < lane_bits.size()) {
+    for (std::size_t lane = 0; lane < lanes; ++lane)
+      column[lane] = first + (static_cast<Int>(lane >> free_symbols_) & most);
+    return column;
+  }
   for (std::size_t lane = 0; lane < lanes; ++lane) {
-    const std::size_t bits =
-        exhaustive ? lane >> free_symbols_ : hash_combine(hash_combine(lane, free_symbols_), round_ + lanes) >> 40U;
+    const std::size_t bits = hash_combine(hash_combine(lane, free_symbols_), round_ + lanes) >> 40U;
     column[lane] = first + std::min(most, lane == 0 ? 0 : static_cast<Int>(bits) & (spread - 1));
   }
   return column;
 }
 
-const Samples::Column& Samples::symbol(const Atom& atom) {
+const Samples::Sampled& Samples::symbol(const Atom& atom) {
   const auto found = std::ranges::find(symbols_, atom, &Sampled::symbol);
-  if (found != symbols_.end()) return found->values;
+  if (found != symbols_.end()) return *found;
   const Facts::Known* known = facts_.find(atom);
   if (known == nullptr || !known->definition) {
-    const Column& column = symbols_.emplace_back(Sampled{atom, drawn(known ? known->range : SizeRange{})}).values;
+    const SizeRange range = known != nullptr ? known->range : SizeRange{};
+    Sampled& sampled = symbols_.emplace_back(Sampled{atom, drawn(range)});
+    const bool two_cases = range.has_lowest() && !range.only();
+    if (round_ == 0 && free_symbols_ < lane_bits.size() && two_cases) sampled.at_least = ~lane_bits[free_symbols_];
     ++free_symbols_;
-    return column;
+    return sampled;
   }
   const Column column = values(*known->definition);
   for (std::size_t lane = 0; lane < lanes; ++lane) valid_ &= ~(Mask{column[lane] < known->declared_least} << lane);
-  return symbols_.emplace_back(Sampled{atom, column}).values;
+  return symbols_.emplace_back(Sampled{atom, column});
 }
 
 Samples::Column Samples::compound(const Atom& atom) {
@@ -78,7 +84,7 @@ Samples::Column Samples::values(const Size& size) {
     term.fill(monomial.coefficient);
     for (const Atom& atom : monomial.factors) {
       if (atom.kind() == Atom::Kind::symbol) {
-        combine(term, symbol(atom), multiply);
+        combine(term, symbol(atom).values, multiply);
       } else {
         combine(term, compound(atom), multiply);
       }
@@ -97,6 +103,13 @@ Samples::Mask Samples::where(const Condition& condition) {
     }
     return mask;
   }
+  if (const Atom* lone = lone_symbol(condition.size()); lone != nullptr && kind != Condition::Kind::nonnegative) {
+    const Sampled& sampled = symbol(*lone);  // Its coefficient is 1.
+    if (sampled.at_least && sampled.values[0] == -Wide{condition.size().constant_term()}) {
+      return kind == Condition::Kind::zero ? *sampled.at_least : ~*sampled.at_least;
+    }
+  }
+  truth_table_ = false;
   const Column column = values(condition.size());
   for (std::size_t lane = 0; lane < lanes; ++lane) {
     mask |= Mask{kind == Condition::Kind::nonnegative ? column[lane] >= 0 : column[lane] == 0} << lane;
@@ -113,6 +126,8 @@ Samples::Mask Samples::valid() {
 }
 
 Bindings Samples::smallest(Mask among) const {
+  if (symbols_.size() < lane_bits.size() && round_ == 0 && truth_table_)
+    among &= (Mask{1} << (1U << symbols_.size())) - 1;
   int best = 0;
   Wide least = -1;
   for (; among != 0; among &= among - 1) {

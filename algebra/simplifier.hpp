@@ -57,6 +57,7 @@ class Simplifier {
 
   [[nodiscard]] Condition junction(const Condition& condition) const;
   [[nodiscard]] Condition comparison(const Condition& comparison) const;
+  [[nodiscard]] std::optional<Condition> on_one_symbol(const Condition& comparison) const;
   /// Each of these gives nothing where it does not apply. They take `==` and `>=` only.
   [[nodiscard]] std::optional<Condition> by_range(const Condition& comparison) const;
   [[nodiscard]] std::optional<Condition> by_choice(const Condition& comparison) const;

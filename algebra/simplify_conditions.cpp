@@ -93,6 +93,7 @@ Condition Simplifier::comparison(const Condition& comparison) const {
     const Condition reduced = facts_.reduce(comparison);
     if (may_show(reduced)) return reduced;
   }
+  if (const std::optional<Condition> bound = on_one_symbol(comparison)) return *bound;
   const Size simpler = size(comparison.size());
   const Condition plain = simpler == comparison.size() ? comparison : Condition::comparison(comparison.kind(), simpler);
   if (!plain.is_comparison()) return plain;
@@ -104,6 +105,17 @@ Condition Simplifier::comparison(const Condition& comparison) const {
     if (facts_.relations_.empty() && lone_symbol(plain.size()) != nullptr) break;
   }
   return plain;
+}
+
+/// Most comparisons are `N == 1` or `N != 1`, and a range decides them without building anything.
+std::optional<Condition> Simplifier::on_one_symbol(const Condition& comparison) const {
+  const Atom* symbol = lone_symbol(comparison.size());
+  if (symbol == nullptr || comparison.kind() == Kind::nonnegative || !facts_.relations_.empty()) return std::nullopt;
+  const Facts::Known* known = facts_.find(*symbol);
+  const Int constant = comparison.size().constant_term();
+  if (known == nullptr || known->definition || constant <= -SizeRange::infinity) return std::nullopt;
+  if (!known->range.contains(-constant)) return comparison.kind() == Kind::nonzero;
+  return known->range.only() ? comparison.kind() == Kind::zero : comparison;
 }
 
 std::optional<Condition> Simplifier::by_range(const Condition& comparison) const {
@@ -130,6 +142,7 @@ std::optional<Condition> Simplifier::by_range(const Condition& comparison) const
   }
   if (least.lowest != 0 || size.constant_term() < -SizeRange::infinity / 2) return std::nullopt;
   std::vector<Condition> parts;
+  parts.reserve(size.nodes());
   for (const Monomial& monomial : monomials) {
     for (const Atom& atom : monomial.factors) parts.push_back(eq(Size(atom), facts_.range_of(atom).lowest));
   }

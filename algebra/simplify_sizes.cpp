@@ -7,9 +7,11 @@ namespace stridewise {
 namespace {
 
 bool has_selection(const Size& size) {
-  bool found = false;
-  for_each_atom(size, [&](const Atom& atom) { found = found || atom.kind() == Atom::Kind::select; });
-  return found;
+  return std::ranges::any_of(size.monomials(), [](const Monomial& monomial) {
+    return std::ranges::any_of(monomial.factors, [](const Atom& atom) {
+      return atom.kind() == Atom::Kind::select || std::ranges::any_of(atom.operands(), has_selection);
+    });
+  });
 }
 
 /// `dividend == whole*divisor + rest`, with as many terms in `whole` as the written forms allow.
@@ -49,6 +51,8 @@ Layout<Size> Facts::simplify(Layout<Size> layout) const {
     Size& stride = layout.strides[axis];
     layout.shape[axis] = simplify(layout.shape[axis]);
     stride = simplify(stride);
+    // That a product of sizes is not 1 says too little about any one of them to be worth the time.
+    if (layout.shape[axis].monomials().size() == 1 && layout.shape[axis].monomials()[0].factors.size() > 1) continue;
     if (!has_selection(stride)) continue;
     const Facts moving = with(ge(layout.shape[axis], 2));
     stride = moving.contradictory_ ? 0 : moving.simplify(stride);
@@ -74,6 +78,7 @@ bool Simplifier::may_change(const Atom& atom) const {
 }
 
 Size Simplifier::size(const Size& size) const {
+  if (const Atom* only = size.atom()) return atom(*only).value_or(size);
   for (const Monomial& monomial : size.monomials()) {
     if (std::ranges::any_of(monomial.factors, [&](const Atom& factor) { return may_change(factor); })) {
       return rewrite_atoms(size, [this](const Atom& factor) { return atom(factor); });

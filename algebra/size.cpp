@@ -32,15 +32,6 @@ void check_nodes(std::size_t nodes) {
 
 }  // namespace
 
-struct Atom::Node {
-  Kind kind;
-  std::string name;
-  std::vector<Size> operands;
-  Condition condition;
-  std::size_t hash;
-  std::size_t nodes;
-};
-
 Atom::Atom(Kind kind, std::string name, std::vector<Size> operands, Condition condition) {
   std::size_t hash =
       hash_combine(hash_combine(static_cast<std::size_t>(kind), condition.hash()), std::hash<std::string>{}(name));
@@ -50,32 +41,19 @@ Atom::Atom(Kind kind, std::string name, std::vector<Size> operands, Condition co
     nodes += operand.nodes();
   }
   check_nodes(nodes);
-  node_ = std::make_shared<Node>(Node{kind, std::move(name), std::move(operands), std::move(condition), hash, nodes});
+  std::uint64_t start = 0;
+  for (std::size_t place = 0; place < sizeof start; ++place) {
+    start = start << 8U | (place < name.size() ? static_cast<unsigned char>(name[place]) : 0U);
+  }
+  node_ = std::make_shared<Node>(
+      Node{kind, std::move(name), std::move(operands), std::move(condition), hash, nodes, start});
 }
 
-Atom::Kind Atom::kind() const { return node_->kind; }
-const std::string& Atom::name() const { return node_->name; }
-std::span<const Size> Atom::operands() const { return node_->operands; }
-const Condition& Atom::condition() const { return node_->condition; }
-std::size_t Atom::hash() const { return node_->hash; }
-std::size_t Atom::nodes() const { return node_->nodes; }
-
-std::strong_ordering operator<=>(const Atom& a, const Atom& b) {
-  const Atom::Node& x = *a.node_;
-  const Atom::Node& y = *b.node_;
-  if (&x == &y) return std::strong_ordering::equal;
-  if (x.kind != y.kind) return x.kind <=> y.kind;
-  if (x.kind == Atom::Kind::symbol) return x.name <=> y.name;
+std::strong_ordering Atom::compare_compounds(const Atom& a, const Atom& b) {
+  const Node& x = *a.node_;
+  const Node& y = *b.node_;
   return std::tie(x.hash, x.name, x.operands, x.condition) <=> std::tie(y.hash, y.name, y.operands, y.condition);
 }
-
-bool operator==(const Atom& a, const Atom& b) { return a.hash() == b.hash() && (a <=> b) == 0; }
-
-struct Size::Terms {
-  std::vector<Monomial> monomials;
-  std::size_t hash = 0;
-  std::size_t nodes = 0;
-};
 
 Size::Size(Atom atom) : Size(Monomial{1, {std::move(atom)}}) {}
 
@@ -94,7 +72,7 @@ Size::Size(std::vector<Monomial> monomials, Int constant) : constant_(constant) 
     } else if (kept > 0 && monomials[kept - 1].factors == monomial.factors) {
       monomials[kept - 1].coefficient = checked_add(monomials[kept - 1].coefficient, monomial.coefficient);
     } else {
-      std::swap(monomials[kept++], monomial);
+      if (&monomials[kept++] != &monomial) std::swap(monomials[kept - 1], monomial);
     }
   }
   monomials.resize(kept);
@@ -115,10 +93,6 @@ Size::Size(std::vector<Monomial> monomials, Int constant) : constant_(constant) 
 
 Size Size::symbol(std::string name) { return Size(Atom(Atom::Kind::symbol, std::move(name), {}, true)); }
 
-std::span<const Monomial> Size::monomials() const {
-  return terms_ ? std::span(terms_->monomials) : std::span<const Monomial>();
-}
-
 const Atom* Size::atom() const {
   if (constant_ != 0 || monomials().size() != 1) return nullptr;
   const Monomial& only = monomials().front();
@@ -126,7 +100,6 @@ const Atom* Size::atom() const {
 }
 
 std::size_t Size::hash() const { return hash_combine(terms_ ? terms_->hash : 1, static_cast<std::size_t>(constant_)); }
-std::size_t Size::nodes() const { return terms_ ? terms_->nodes : 1; }
 
 Size operator+(const Size& a, const Size& b) {
   const Int constant = checked_add(a.constant_, b.constant_);
@@ -141,9 +114,31 @@ Size operator+(const Size& a, const Size& b) {
   return {std::move(monomials), constant};
 }
 
+Size operator-(const Size& a, const Size& b) {
+  const Int constant = checked_sub(a.constant_, b.constant_);
+  if (a.terms_ == b.terms_) return constant;
+  if (!b.terms_) {
+    Size difference = a;
+    difference.constant_ = constant;
+    return difference;
+  }
+  std::vector<Monomial> monomials;
+  monomials.reserve(a.monomials().size() + b.monomials().size());
+  auto left = a.monomials().begin();
+  for (const Monomial& right : b.monomials()) {
+    for (; left != a.monomials().end() && comes_first(*left, right); ++left) monomials.push_back(*left);
+    const bool alike = left != a.monomials().end() && left->factors == right.factors;
+    const Int coefficient = checked_sub(alike ? left++->coefficient : 0, right.coefficient);
+    if (coefficient != 0) monomials.push_back({coefficient, right.factors});
+  }
+  monomials.insert(monomials.end(), left, a.monomials().end());
+  return {std::move(monomials), constant};
+}
+
 Size operator*(const Size& a, const Size& b) {
   if (a.constant() == 1) return b;
   if (b.constant() == 1) return a;
+  if (!a.terms_ && !b.terms_) return checked_mul(a.constant_, b.constant_);
   check_nodes(a.monomials().size() * b.monomials().size());
   std::vector<Monomial> monomials;
   for (const Monomial& x : a.monomials()) {

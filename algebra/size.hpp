@@ -54,6 +54,8 @@ class Atom {
 
  private:
   struct Node;
+  static std::strong_ordering compare_compounds(const Atom& a, const Atom& b);
+
   std::shared_ptr<const Node> node_;
 };
 
@@ -88,7 +90,7 @@ class Size {
   friend Size operator+(const Size& a, const Size& b);
   friend Size operator*(const Size& a, const Size& b);
   friend Size operator-(const Size& a) { return a * Size(-1); }
-  friend Size operator-(const Size& a, const Size& b) { return a + -b; }
+  friend Size operator-(const Size& a, const Size& b);
   Size& operator+=(const Size& other) { return *this = *this + other; }
   Size& operator-=(const Size& other) { return *this = *this - other; }
   Size& operator*=(const Size& other) { return *this = *this * other; }
@@ -141,6 +143,67 @@ class Condition {
   std::shared_ptr<const Node> node_;
   bool value_ = true;
 };
+
+// The rest of the three classes. It is here so that the accessors are inlined.
+
+struct Atom::Node {
+  Kind kind;
+  std::string name;
+  std::vector<Size> operands;
+  Condition condition;
+  std::size_t hash;
+  std::size_t nodes;
+  std::uint64_t name_start;  ///< The first 8 bytes, which order most names.
+};
+
+struct Size::Terms {
+  std::vector<Monomial> monomials;
+  std::size_t hash = 0;
+  std::size_t nodes = 0;
+};
+
+struct Condition::Node {
+  Kind kind;
+  Size size;
+  std::vector<Condition> parts;
+  std::size_t hash;
+  std::size_t nodes;
+};
+
+inline Atom::Kind Atom::kind() const { return node_->kind; }
+inline const std::string& Atom::name() const { return node_->name; }
+inline std::span<const Size> Atom::operands() const { return node_->operands; }
+inline const Condition& Atom::condition() const { return node_->condition; }
+inline std::size_t Atom::hash() const { return node_->hash; }
+inline std::size_t Atom::nodes() const { return node_->nodes; }
+
+inline std::strong_ordering operator<=>(const Atom& a, const Atom& b) {
+  if (a.node_ == b.node_) return std::strong_ordering::equal;
+  if (a.kind() != b.kind()) return a.kind() <=> b.kind();
+  if (a.kind() != Atom::Kind::symbol) return Atom::compare_compounds(a, b);
+  const std::uint64_t start = a.node_->name_start;
+  if (start != b.node_->name_start) return start <=> b.node_->name_start;
+  return a.name().size() <= sizeof start || b.name().size() <= sizeof start ? a.name().size() <=> b.name().size()
+                                                                            : a.name() <=> b.name();
+}
+
+inline bool operator==(const Atom& a, const Atom& b) { return a.hash() == b.hash() && (a <=> b) == 0; }
+
+inline std::span<const Monomial> Size::monomials() const {
+  return terms_ ? std::span(terms_->monomials) : std::span<const Monomial>();
+}
+inline std::size_t Size::nodes() const { return terms_ ? terms_->nodes : 1; }
+
+inline Condition::Kind Condition::kind() const {
+  if (node_) return node_->kind;
+  return value_ ? Kind::all : Kind::any;
+}
+inline const Size& Condition::size() const { return node_->size; }
+inline std::span<const Condition> Condition::parts() const {
+  return node_ ? std::span(node_->parts) : std::span<const Condition>();
+}
+inline std::size_t Condition::hash() const { return node_ ? node_->hash : static_cast<std::size_t>(value_); }
+inline std::size_t Condition::nodes() const { return node_ ? node_->nodes : 0; }
 
 Size floor_div(const Size& dividend, const Size& divisor);
 Size floor_mod(const Size& dividend, const Size& divisor);

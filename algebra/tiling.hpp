@@ -31,6 +31,7 @@ struct Rising {
 
 template <SizeDomain S>
 constexpr void prepend(Layout<S>& layout, const S& size, const S& stride) {
+  if (identical(size, Int{1})) return;
   layout.shape.insert(layout.shape.begin(), size);
   layout.strides.insert(layout.strides.begin(), stride);
 }

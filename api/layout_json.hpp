@@ -11,8 +11,6 @@
 
 namespace stridewise::api {
 
-inline constexpr std::size_t max_layout_rank = 64;
-
 /// Reads the parts of one request, and gathers what they say about their symbols. Errors name the field.
 class RequestReader {
  public:

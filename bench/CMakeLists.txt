@@ -1,3 +1,6 @@
+find_package(benchmark REQUIRED)
+find_package(fmt REQUIRED)
+
 # stridewise_benchmark(NAME libraries...) builds bench-NAME from NAME.cpp, with underscores for dashes.
 function(stridewise_benchmark name)
   string(REPLACE "-" "_" file ${name})
@@ -11,3 +14,5 @@ target_compile_options(bench-einsum-gpu PRIVATE -O0)
 stridewise_benchmark(plan stridewise::lowering)
 
 stridewise_benchmark(verify stridewise::proptests PkgConfig::Z3)
+stridewise_benchmark(view stridewise::algebra benchmark::benchmark fmt::fmt ${CMAKE_DL_LIBS})
+stridewise_benchmark(view-symbolic stridewise::api)
