@@ -44,7 +44,7 @@ void add_counterexample(Json& report, const Counterexample& found, const Graph& 
 }
 
 NpyArray as_npy(const Array& array) {
-  const Int count = product(Sizes(array.shape.begin(), array.shape.end())).constant_term();
+  const Int count = element_count(array.shape);
   if (count > max_saved_elements) throw Error("the counterexample's inputs are too large to save");
   const Int bytes = info(array.type).bytes;
   NpyArray result{array.type, array.shape, std::vector<std::byte>(count * bytes)};

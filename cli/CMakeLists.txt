@@ -7,3 +7,7 @@ target_compile_definitions(stridewise PRIVATE STRIDEWISE_VERSION="${PROJECT_VERS
 # Nothing here is hot, and its headers are large.
 target_compile_options(stridewise PRIVATE -O0)
 stridewise_warnings(stridewise)
+if(STRIDEWISE_TESTS)
+  add_test(NAME demo COMMAND ${PROJECT_SOURCE_DIR}/examples/demo.sh)
+  set_tests_properties(demo PROPERTIES ENVIRONMENT STRIDEWISE=$<TARGET_FILE:stridewise>)
+endif()

@@ -52,8 +52,8 @@ struct Evaluator::Code {
   Integer condition;
   std::vector<std::pair<std::size_t, Integer>> loops;
   std::vector<Code*> operands;
-  /// A reduction keeps its last value, with the variables that it had. So a softmax sums each row once.
-  std::vector<std::pair<std::size_t, Int>> last_variables;
+  /// A reduction keeps its last value, with the free variables that it had. So a softmax sums each row once.
+  std::map<std::size_t, Int> last_variables;
   std::optional<Number> last_value;
 };
 
@@ -111,9 +111,14 @@ Evaluator::Code& Evaluator::compile(const Scalar& term) {
   for (const Size& position : term->index) code.index.push_back(compile(position));
   for (const Loop& loop : term->loops) code.loops.emplace_back(slot(loop.name()), compile(loop.extent));
   for (const Scalar& operand : term->operands) code.operands.push_back(&compile(operand));
-  if (term->kind == Term::Kind::reduce) {
-    for (const std::string& variable : free_symbols(term)) code.last_variables.emplace_back(slot(variable), 0);
-  }
+  budget_.spend(1);
+  Symbols own = symbols_of(term->condition);
+  for (const Size& position : term->index) collect_symbols(position, own);
+  for (const Loop& loop : term->loops) collect_symbols(loop.extent, own);
+  for (const std::string& variable : own) code.last_variables[slot(variable)] = 0;
+  for (const Code* operand : code.operands)
+    code.last_variables.insert(operand->last_variables.begin(), operand->last_variables.end());
+  for (const auto& [variable, extent] : code.loops) code.last_variables.erase(variable);
   return *(codes_[term] = std::make_unique<Code>(std::move(code)));
 }
 

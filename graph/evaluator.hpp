@@ -8,13 +8,24 @@
 namespace stridewise {
 
 /// Counts the work of a run.
-struct Budget {
-  Int left;
+class Budget {
+ public:
+  explicit Budget(const RunOptions& options) : left_(options.budget), next_look_(left_), deadline_(options.deadline) {}
 
   void spend(Int amount) {
-    if (amount > left) throw Undecided("the graph is too large to run at these sizes");
-    left -= amount;
+    if (amount > left_) throw Undecided("the graph is too large to run at these sizes");
+    left_ -= amount;
+    if (left_ > next_look_) return;
+    if (std::chrono::steady_clock::now() > deadline_) throw Undecided("the time limit was reached");
+    next_look_ = left_ - steps_between_looks;
   }
+
+ private:
+  static constexpr Int steps_between_looks = 1 << 14;
+
+  Int left_;
+  Int next_look_;
+  std::chrono::steady_clock::time_point deadline_;
 };
 
 class Evaluator {

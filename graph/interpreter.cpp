@@ -40,7 +40,7 @@ class Inliner : public SizedExpander {
     return Expander::element(id, index);
   }
 
-  Budget budget_{1 << 16};
+  Budget budget_{{.budget = 1 << 16}};
 };
 
 class Interpreter : public SizedExpander {
@@ -49,7 +49,7 @@ class Interpreter : public SizedExpander {
       : SizedExpander(graph, sizes),
         sizes_(sizes),
         precision_(options.precision),
-        budget_{options.budget},
+        budget_(options),
         values_(graph.size()) {}
 
   const Requirement* failed(bool on_values) {
@@ -109,7 +109,7 @@ class Interpreter : public SizedExpander {
     const std::vector<Int> shape = shape_at(node, sizes_);
     const auto found = inputs.find(node.name);
     if (found == inputs.end() || found->second.shape != shape ||
-        product(Sizes(shape.begin(), shape.end())) != std::ssize(found->second.values)) {
+        element_count(shape) != std::ssize(found->second.values)) {
       throw Error(fmt::format("the input '{}' needs an array of shape [{}]", node.name, fmt::join(shape, ", ")));
     }
     return found->second;
@@ -130,7 +130,7 @@ Run interpret(const Graph& graph, const Bindings& sizes, const Arrays& inputs, R
 Number interpret_element(const Graph& graph, const Bindings& sizes, const Arrays& inputs, std::size_t output,
                          std::span<const Int> index, RunOptions options) {
   const Scalar term = Inliner(graph, sizes).read(graph.outputs[output], {index.begin(), index.end()});
-  Budget budget{options.budget};
+  Budget budget(options);
   const auto find_array = [&](const std::string& name) -> const Array& { return inputs.at(name); };
   return Evaluator(find_array, options.precision, budget).tabulate(term, {}).front();
 }
@@ -141,18 +141,19 @@ const Requirement* failed_requirement(const Graph& graph, const Bindings& sizes,
 
 Arrays make_inputs(const Graph& graph, const Bindings& sizes, const std::function<Number(const Node&)>& draw,
                    RunOptions options) {
-  Budget budget{options.budget};
+  Budget budget(options);
+  for (const NodeId id : graph.inputs) budget.spend(element_count(shape_at(graph[id], sizes)));
   Arrays inputs;
   for (const NodeId id : graph.inputs) {
     const Node& node = graph[id];
     Array& array = inputs[node.name] = {node.type, shape_at(node, sizes)};
-    const Int count = product(Sizes(array.shape.begin(), array.shape.end())).constant_term();
-    budget.spend(count);
-    array.values.resize(count);
+    array.values.resize(element_count(array.shape));
     for (Number& value : array.values) value = round_to(node.type, draw(node));
   }
   return inputs;
 }
+
+Int element_count(std::span<const Int> shape) { return product(Sizes(shape.begin(), shape.end())).constant_term(); }
 
 std::vector<Int> index_of(Int position, std::span<const Int> shape) {
   std::vector<Int> index(shape.size());

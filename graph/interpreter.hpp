@@ -1,6 +1,7 @@
 // Runs a graph at given sizes, from the ops' definitions alone.
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <optional>
 
@@ -24,8 +25,9 @@ enum class Precision { f64, extended };
 
 struct RunOptions {
   Precision precision = Precision::f64;
-  /// Scalar operations and elements. Past it the run throws Undecided.
+  /// Scalar operations and elements. Past it, or the deadline, the run throws Undecided.
   Int budget = Int{1} << 28;
+  std::chrono::steady_clock::time_point deadline = std::chrono::steady_clock::time_point::max();
 };
 
 struct Run {
@@ -52,6 +54,8 @@ Arrays make_inputs(const Graph& graph, const Bindings& sizes, const std::functio
 
 /// A negative extent, which a node in a branch that is not taken may have, counts as 0.
 std::vector<Int> shape_at(const Node& node, const Bindings& sizes);
+
+Int element_count(std::span<const Int> shape);
 
 /// The index of a row-major position.
 std::vector<Int> index_of(Int position, std::span<const Int> shape);

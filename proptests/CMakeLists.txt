@@ -12,5 +12,6 @@ function(imports_numpy result python)
 endfunction()
 find_program(STRIDEWISE_PYTHON python3 VALIDATOR imports_numpy REQUIRED)
 find_program(STRIDEWISE_CVC5 cvc5 REQUIRED)
+find_program(STRIDEWISE_Z3 z3 REQUIRED)
 target_compile_definitions(proptests_tests PRIVATE
-  STRIDEWISE_PYTHON="${STRIDEWISE_PYTHON}" STRIDEWISE_CVC5="${STRIDEWISE_CVC5}")
+  STRIDEWISE_PYTHON="${STRIDEWISE_PYTHON}" STRIDEWISE_CVC5="${STRIDEWISE_CVC5}" STRIDEWISE_Z3="${STRIDEWISE_Z3}")

@@ -227,7 +227,7 @@ Verdict verify_in_parts(const Graph& before, const Graph& after, const VerifyOpt
   const bool replayable = can_be_replayed(before) && can_be_replayed(after);
   if (replayable && sweep.lost_at) {
     const Problem problem(thread_solver(), before, after, options.assumptions, options.allow_empty);
-    if (std::optional<Counterexample> found = replay(problem, {}, plain_input_kinds).difference)
+    if (std::optional<Counterexample> found = replay(thread_solver(), problem, {}, plain_input_kinds).difference)
       return {.kind = Verdict::Kind::refuted, .counterexample = std::move(found)};
   }
   const Graph rest = stitched(before, after, sweep.partners);

@@ -14,6 +14,9 @@ using Kind = Counterexample::Kind;
 
 constexpr Int budget = 1 << 21;
 constexpr std::size_t probes_per_output = 12;
+/// One element of attention at a sequence length of 2048 can take this many steps.
+constexpr Int long_probe_budget = 1 << 26;
+constexpr std::size_t long_probes = 1;
 
 /// The element at each position of each input, for one kind of input.
 class Draw {
@@ -107,11 +110,11 @@ Counterexample undefined_by(const Requirement& requirement) {
 
 class Trial {
  public:
-  Trial(const Problem& problem, const Bindings& sizes)
-      : problem_(problem), first_(problem.before), second_(problem.after), sizes_(sizes) {}
+  Trial(const Problem& problem, const Bindings& sizes, Solver::Clock::time_point deadline)
+      : deadline_(deadline), problem_(problem), first_(problem.before), second_(problem.after), sizes_(sizes) {}
 
   [[nodiscard]] bool sizes_fit() const {
-    return evaluate(problem_.given(), sizes_) && failed_requirement(first_, sizes_, {.budget = budget}) == nullptr;
+    return evaluate(problem_.given(), sizes_) && failed_requirement(first_, sizes_, limits()) == nullptr;
   }
 
   [[nodiscard]] Arrays inputs(int kind, bool lazily) const {
@@ -119,8 +122,8 @@ class Trial {
     Arrays arrays;
     Int position = 0;
     if (!lazily)
-      return make_inputs(first_, sizes_, [&](const Node& input) { return draw(input.type, input.name, position++); },
-                         {.budget = budget});
+      return make_inputs(
+          first_, sizes_, [&](const Node& input) { return draw(input.type, input.name, position++); }, limits());
     for (const NodeId id : first_.inputs) {
       const Node& input = first_[id];
       arrays[input.name] = {
@@ -132,12 +135,11 @@ class Trial {
   }
 
   [[nodiscard]] Run run(const Graph& graph, const Arrays& inputs, Precision precision = Precision::f64) const {
-    return interpret(graph, sizes_, inputs, {precision, budget});
+    return interpret(graph, sizes_, inputs, limits(precision));
   }
 
   [[nodiscard]] std::optional<Counterexample> of_shapes() const {
-    if (const Requirement* failed = failed_requirement(second_, sizes_, {.budget = budget}))
-      return undefined_by(*failed);
+    if (const Requirement* failed = failed_requirement(second_, sizes_, limits())) return undefined_by(*failed);
     if (first_.outputs.size() != second_.outputs.size()) {
       return Counterexample{Kind::shape,
                             fmt::format("{} results become {}", first_.outputs.size(), second_.outputs.size())};
@@ -190,7 +192,8 @@ class Trial {
           position = probe == 0 ? position - 1 : static_cast<Int>(bits % static_cast<std::size_t>(position));
         }
         const auto at = [&](const Graph& graph, Precision precision) {
-          return interpret_element(graph, sizes_, inputs, output, index, {precision, budget});
+          return interpret_element(graph, sizes_, inputs, output, index,
+                                   {precision, probe < long_probes ? long_probe_budget : budget, deadline_});
         };
         const Number before = at(first_, Precision::f64);
         const Number after = at(second_, Precision::f64);
@@ -206,6 +209,8 @@ class Trial {
   }
 
  private:
+  [[nodiscard]] RunOptions limits(Precision precision = Precision::f64) const { return {precision, budget, deadline_}; }
+
   /// `in_range` says that nothing overflowed or underflowed, which can make a value undefined that is not so.
   [[nodiscard]] std::optional<Counterexample> judged(std::size_t output, std::array<Number, 4> values,
                                                      bool in_range) const {
@@ -243,6 +248,7 @@ class Trial {
     return pair;
   }
 
+  Solver::Clock::time_point deadline_;
   const Problem& problem_;
   const Graph& first_;
   const Graph& second_;
@@ -252,8 +258,8 @@ class Trial {
 bool needs_values(const Graph& graph) { return std::ranges::any_of(graph.requirements, &Requirement::needs_values); }
 
 /// With `compare` false it stops at the first inputs for which BEFORE is defined.
-Replay tried(const Problem& problem, const Bindings& sizes, int kinds, bool compare) {
-  const Trial trial(problem, sizes);
+Replay tried(const Solver& solver, const Problem& problem, const Bindings& sizes, int kinds, bool compare) {
+  const Trial trial(problem, sizes, solver.deadline);
   Replay result;
   Arrays inputs;
   try {
@@ -272,6 +278,7 @@ Replay tried(const Problem& problem, const Bindings& sizes, int kinds, bool comp
         result.compared = true;
       }
     } catch (const Undecided&) {
+      solver.check_deadline();
       result.admitted = true;
       if (!compare) return result;
       inputs = trial.inputs(0, true);
@@ -293,8 +300,12 @@ Replay tried(const Problem& problem, const Bindings& sizes, int kinds, bool comp
 
 }  // namespace
 
-Replay replay(const Problem& problem, const Bindings& sizes, int kinds) { return tried(problem, sizes, kinds, true); }
+Replay replay(const Solver& solver, const Problem& problem, const Bindings& sizes, int kinds) {
+  return tried(solver, problem, sizes, kinds, true);
+}
 
-bool admits(const Problem& problem, const Bindings& sizes) { return tried(problem, sizes, 1, false).admitted; }
+bool admits(const Solver& solver, const Problem& problem, const Bindings& sizes) {
+  return tried(solver, problem, sizes, 1, false).admitted;
+}
 
 }  // namespace stridewise

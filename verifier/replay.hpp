@@ -37,8 +37,9 @@ struct Replay {
 /// How many kinds of input there are to try: plain ones first, then ties, zeros, large ones and the edges of a type.
 inline constexpr int input_kinds = 12;
 
-Replay replay(const Problem& problem, const Bindings& sizes, int kinds);
+/// These stop at the deadline of `solver`.
+Replay replay(const Solver& solver, const Problem& problem, const Bindings& sizes, int kinds);
 /// `admitted` alone.
-bool admits(const Problem& problem, const Bindings& sizes);
+bool admits(const Solver& solver, const Problem& problem, const Bindings& sizes);
 
 }  // namespace stridewise

@@ -40,7 +40,7 @@ std::optional<Counterexample> Search::at(const Bindings& sizes, int kinds) {
   if (std::ranges::any_of(sizes, is_large)) kinds = std::min(kinds, 2);
   int& tried = tried_[sizes];
   if (tried >= kinds) return std::nullopt;
-  Replay result = replay(problem_, sizes, kinds);
+  Replay result = replay(solver_, problem_, sizes, kinds);
   compared_ |= result.compared;
   if (!result.difference) tried = kinds;
   return std::move(result.difference);
@@ -118,7 +118,8 @@ std::vector<Int> Search::constants() const {
 
 std::optional<Bindings> Search::example() {
   for (const Int value : {1, 2}) {
-    if (Bindings sizes = each([&](const std::string&) { return value; }); admits(problem_, sizes)) return sizes;
+    if (Bindings sizes = each([&](const std::string&) { return value; }); admits(solver_, problem_, sizes))
+      return sizes;
   }
   if (solver_.check(problem_.assumed).verdict == Satisfiable::no) throw Error("the assumptions contradict each other");
   const Solver::Answer answer = solver_.smallest(problem_.given());
@@ -129,11 +130,12 @@ std::optional<Bindings> Search::example() {
     if (never == problem_.before.requirements.end()) throw Error("the original side is defined at no size");
     throw PlacedError(never->place, "the original side is defined at no size: " + never->failure);
   }
-  if (answer.verdict == Satisfiable::yes && admits(problem_, restricted(answer.model))) return restricted(answer.model);
+  if (answer.verdict == Satisfiable::yes && admits(solver_, problem_, restricted(answer.model)))
+    return restricted(answer.model);
   for (const Int typical : {3, 8}) {
     for (const Bindings& sizes : draw(16, typical)) {
       solver_.check_deadline();
-      if (admits(problem_, sizes)) return sizes;
+      if (admits(solver_, problem_, sizes)) return sizes;
     }
   }
   return std::nullopt;
@@ -147,8 +149,9 @@ std::optional<Counterexample> Search::among_small_sizes() {
   for (const Bindings& sizes : candidates) {
     if (auto found = at(sizes, plain_input_kinds)) return found;
   }
+  int kinds = input_kinds;  // Once, for a fault that needs special values and any size
   for (const Bindings& sizes : draw(8, 3)) {
-    if (auto found = at(sizes, plain_input_kinds)) return found;
+    if (auto found = at(sizes, std::exchange(kinds, plain_input_kinds))) return found;
   }
   return std::nullopt;
 }

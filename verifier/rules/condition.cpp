@@ -16,6 +16,7 @@ constexpr std::size_t max_clause_length = 3;
 constexpr std::size_t max_clauses = 6;
 constexpr std::size_t max_inexact_clauses = 4;
 constexpr std::size_t max_inexact_nodes = 16;
+constexpr std::size_t max_symbols_in_triples = 5;
 constexpr int max_rounds = 60;
 constexpr int kinds_to_label = 2;
 
@@ -62,7 +63,7 @@ class Learner {
                   [&, symbols = problem_.symbols()](const auto& entry) { return !symbols.contains(entry.first); });
     const auto known = static_cast<std::size_t>(std::ranges::find(samples_, sizes) - samples_.begin());
     if (known == max_samples || (known < samples_.size() && kinds == kinds_to_label)) return std::nullopt;
-    const Replay result = replay(problem_, sizes, kinds);
+    const Replay result = replay(solver_, problem_, sizes, kinds);
     if (!result.compared || (known < samples_.size() && good_[known] == !result.difference)) return std::nullopt;
     if (known == samples_.size()) samples_.push_back(std::move(sizes));
     good_[known] = !result.difference;
@@ -117,6 +118,12 @@ class Learner {
         if (solver_.proves(problem_.given(), ne(t, 0), Effort::quick)) add(eq(floor_mod(s, t), 0), 6);
         if (name < other_name) add(eq(s, t), 3);
         if (name < other_name) add(eq(s + t, 0), 7);
+        for (const std::string& third :
+             name < other_name && symbols.size() <= max_symbols_in_triples ? symbols : Symbols()) {
+          if (third == name || third == other_name) continue;
+          const Size u = Size::symbol(third);
+          for (const Condition& relation : {le(s + t, u), ge(s + t, u), eq(s + t, u), eq(s * t, u)}) add(relation, 8);
+        }
       }
     }
     for (const Graph* graph : {&problem_.before, &problem_.after}) {
