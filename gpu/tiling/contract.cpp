@@ -22,24 +22,25 @@ constexpr Int most_accesses_a_thread = 64;
 
 /// Cycles of a multiprocessor, fitted to an H100.
 namespace fitted {
-constexpr double read_line = 4;
-constexpr double reused_line = 1.1;
-constexpr double written_line = 2.1;
-constexpr double split_sector = 1.3;
-constexpr double memory_line = 7.6;
-constexpr double product = 0.86;
-constexpr double block_load = 3;
-constexpr double access = 5;
-constexpr double paired_staging = 2;
-constexpr double single_staging = 4.6;
-constexpr double warp_start = 16;
-constexpr double narrow_load = 1.6;
-constexpr double narrow_wait = 820;
-constexpr double half_sector = 3.8;
-constexpr double warp_step = 2.3;
-constexpr double first_wait = 4900;
-constexpr double later_wait = 340;
-constexpr double serial = 3.6;
+constexpr double read_line = 4;      ///< A request to the second-level cache
+constexpr double reused_line = 1.1;  ///< One that the first level may answer
+constexpr double written_line = 2.2;
+constexpr double split_sector = 1.1;    ///< A sector that is written in part
+constexpr double half_sector = 3.9;     ///< More, where all of them are
+constexpr double memory_line = 7.6;     ///< 128 bytes of the card's memory
+constexpr double product = 0.68;        ///< One `mma`
+constexpr double block_load = 3;        ///< One `ldmatrix`
+constexpr double access = 5;            ///< A warp's load or store, with its index arithmetic
+constexpr double narrow_load = 1.6;     ///< A factor on that, for a load through registers
+constexpr double scatter = 1;           ///< Accesses for each element of a vector that is taken apart
+constexpr double paired_staging = 2.1;  ///< 32 sums
+constexpr double single_staging = 4.9;
+constexpr double warp_start = 12;
+constexpr double warp_step = 2.1;    ///< For each tile of terms
+constexpr double first_wait = 5000;  ///< From a block's start to its first data
+constexpr double later_wait = 340;   ///< For each further tile of terms
+constexpr double narrow_wait = 860;  ///< For each round of loads through registers
+constexpr double serial = 3.4;       ///< How much slower one warp is alone
 }  // namespace fitted
 
 /// How a block's warps divide a tile.
@@ -152,7 +153,7 @@ class Tiler {
   /// For each number of points, the tiles that are best for the input, for the result, and for both.
   [[nodiscard]] std::vector<Tile> promising_tiles(Operand input) const {
     Ranking<std::pair<Int, int>, Tile> ranking;
-    for (Tile tile : space_.tiles_along(sides_[input], most_side_points)) {
+    for (const Tile& tile : space_.tiles_along(sides_[input], most_side_points)) {
       const Int size = points(tile, sides_[input]);
       const double waste = space_.tile_count(tile, sides_[input]);
       Tile widened = tile;
@@ -208,6 +209,12 @@ class Tiler {
   [[nodiscard]] Int stages(const Choice& choice) const {
     const Int tiles = term_tile_count(choice.tile);
     return std::min(tiles, tiles > 3 && stage_bytes(choice) <= (12 << 10) ? Int{4} : Int{3});
+  }
+
+  /// Whether an input's vectors run along a summed axis that is not the first of the tile's terms.
+  [[nodiscard]] bool is_scattered(Operand input, const Tile& tile) const {
+    const auto first = std::ranges::find_if(term_order_, [&](std::size_t axis) { return tile[axis] > 1; });
+    return terms_inside_[input] && space_.width(input, tile) > 1 && space_.loops[*first].strides[input] != 1;
   }
 
   [[nodiscard]] bool paired(const Choice& choice) const {
@@ -267,8 +274,10 @@ class Tiler {
       const double split = operand == result ? space_.split_sectors(result, tile) : 0;
       in_cache += 4 * lines * split * (fitted::split_sector + split * fitted::half_sector);
       in_memory += space_.tensor_bytes[operand] / 128 * fitted::memory_line / multiprocessors;
-      // Single elements pass through registers, so their loads do not overlap the products.
-      const bool narrow = operand != result && vectors == elements;
+      // Such loads pass through registers, so they do not overlap the products.
+      const bool scattered = operand != result && is_scattered(operand, tile);
+      const bool narrow = operand != result && (scattered || vectors == elements);
+      if (scattered) accesses += times * real(elements) / 32 * fitted::scatter;
       if (narrow) waiting += times * fitted::narrow_wait * real(ceil_div(vectors, 8 * threads));
       accesses += times * real(round_up(vectors, threads)) / 32 * (narrow ? fitted::narrow_load : 1);
     }

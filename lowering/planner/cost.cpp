@@ -34,6 +34,10 @@ struct Typed {
     return elements * gap;
   }
 
+  [[nodiscard]] double width(Operand operand) const {
+    return real(vector_width(nest, operand, element_bytes(operand), alignment));
+  }
+
   [[nodiscard]] double footprints(double line) const {
     return footprint(left, line) + footprint(right, line) + footprint(result, line);
   }
@@ -98,26 +102,31 @@ constexpr double multiprocessors = 132;
 
 /// Fitted to an H100, in seconds and in units a second.
 namespace fitted {
-constexpr double library_launch = 4.2e-6;
+constexpr double library_launch = 5.3e-6;
+constexpr double memory_rate = 2.8e12;           ///< Bytes
+constexpr double library_cache_rate = 5.1e12;    ///< Bytes
+constexpr double library_line_rate = 4e10;       ///< Rows of matrices
+constexpr double library_product_rate = 3.7e14;  ///< Multiply-adds of 16 bits or fewer
+constexpr double wide_product_rate = 2.1e13;     ///< Multiply-adds of f32 or f64
+constexpr double library_tile = 5e-8;            ///< Starting a tile of 128 x 128
+constexpr double wide_tile = 5.9e-7;
+constexpr double library_pointer = 9.4e-8;  ///< More, with a pointer array
+constexpr double library_term = 8.8e-10;    ///< The latency of each term of a sum
+constexpr double batched_term = 2e-9;       ///< The same in a batch, whose sums are never split
+constexpr double half_aligned = 10;         ///< A factor, for 4 or 8 bytes of alignment
+constexpr double unaligned = 21;
 constexpr double kernel_launch = 3.1e-6;
-constexpr double memory_rate = 2.9e12;
-constexpr double library_cache_rate = 6e12;
-constexpr double library_product_rate = 3.6e14;
-constexpr double library_tile = 8.1e-8;
-constexpr double library_term = 6.1e-10;
-constexpr double half_aligned = 8.3;
-constexpr double unaligned = 16;
-constexpr double copy_rate = 3e12;
-constexpr double gap = 4.2;
-constexpr double kernel_memory_rate = 3.1e12;
-constexpr double kernel_product_rate = 1.3e14;
-constexpr double kernel_line_rate = 1.3e11;
-constexpr double kernel_term = 5.9e-9;
-constexpr double reused_line = 0.25;
-constexpr double kernel_access_rate = 8e11;
-constexpr double split_line = 2.2;
-constexpr double library_line_rate = 3.5e10;
-constexpr double library_pointer = 1.3e-7;
+constexpr double copy_rate = 3.1e12;         ///< Bytes
+constexpr double copy_access_rate = 7.2e11;  ///< Loads and stores
+constexpr double gap = 3.6;                  ///< A factor, for sectors that are written in part
+constexpr double kernel_memory_rate = 3e12;
+constexpr double kernel_product_rate = 1.6e14;
+constexpr double kernel_access_rate = 6.1e11;
+constexpr double kernel_line_rate = 1.6e11;  ///< Requests to the second-level cache
+constexpr double kernel_term = 3.1e-9;
+constexpr double reused_line = 0.32;  ///< The share of a small input's requests that get there
+constexpr double split_line = 2.4;    ///< More requests, for a run that ends within a sector
+constexpr double scatter = 0.74;      ///< Accesses for each element of a vector that is taken apart
 }  // namespace fitted
 
 /// A thread for each element, which waits for each of its terms.
@@ -125,12 +134,6 @@ double plain_seconds(const Typed& step) {
   const double terms = real(count(step.nest.summed));
   return fitted::kernel_launch + 2 * step.footprints(sector) / fitted::memory_rate +
          std::max(real(count(step.nest.kept)) * terms / 2e11, terms * 1e-7);
-}
-
-/// How many times longer a product takes than one of 16-bit floats.
-double product_weight(DType inputs) {
-  const Int bytes = info(inputs).bytes;
-  return bytes == 1 ? 0.6 : bytes == 2 ? 1 : 16;
 }
 
 double seconds(const Gemm& gemm, const Typed& step) {
@@ -141,24 +144,26 @@ double seconds(const Gemm& gemm, const Typed& step) {
     alignment = std::min(alignment, start_alignment(gemm, operand, bytes, step.alignment));
     while (gemm.matrices[operand].leading * bytes % alignment != 0) alignment /= 2;
   }
-  const double slowdown = alignment == 16 || step.element_bytes(left) > 2 ? 1
-                          : alignment >= 4                                ? fitted::half_aligned
-                                                                          : fitted::unaligned;
+  const bool wide = step.element_bytes(left) > 2;
+  const double slowdown = alignment == 16 || wide ? 1 : alignment >= 4 ? fitted::half_aligned : fitted::unaligned;
   // Tensor cores take 8-bit inputs only when both are contiguous along k. For much else, cuBLAS has no kernel at all.
   const bool along_k = !gemm.matrices[left].transposed && gemm.matrices[right].transposed && gemm.k.total % 4 == 0;
   if (step.element_bytes(left) == 1 && !along_k) return call.calls * fitted::library_launch + plain_seconds(step);
   const double tiles = call.matrices * std::ceil(call.m / 128) * std::ceil(call.n / 128);
-  const double products =
-      call.matrices * padded(std::max(call.m, call.n), 64) * padded(std::min(call.m, call.n), 32) * padded(call.k, 64);
-  const double computing = slowdown * products * product_weight(step.inputs) / fitted::library_product_rate;
-  const double tile = fitted::library_tile + (gemm.pointer_array.empty() ? 0 : fitted::library_pointer);
+  // The kernels for f32 and f64 come in tiles of 32, 64 and 128 only.
+  const auto side = [&](double extent) { return padded(extent, wide && extent > 64 ? 128 : 32); };
+  const double products = call.matrices * side(call.m) * side(call.n) * padded(call.k, wide ? 8 : 64);
+  const double computing = slowdown * products / (wide ? fitted::wide_product_rate : fitted::library_product_rate);
+  const double tile =
+      (wide ? fitted::wide_tile : fitted::library_tile) + (gemm.pointer_array.empty() ? 0 : fitted::library_pointer);
   const double starting = slowdown * tiles * tile / multiprocessors;
   const double cached = call.matrices * (call.bytes(gemm, step, sector) / fitted::library_cache_rate +
                                          call.rows(gemm) / fitted::library_line_rate);
   const double moving = step.footprints(sector) / fitted::memory_rate / call.calls;
   const double launching = fitted::library_launch + (gemm.pointer_array.empty() ? 0 : fitted::kernel_launch);
-  const double serial = std::min(call.k, 4096.0) * fitted::library_term;
-  return call.calls * (launching + serial + bound_by(bound_by(computing, starting), std::max(cached, moving)));
+  const double serial =
+      call.matrices > 1 ? call.k * fitted::batched_term : std::min(call.k, 4096.0) * fitted::library_term;
+  return call.calls * (launching + bound_by(bound_by(computing, starting), bound_by(serial, std::max(cached, moving))));
 }
 
 /// The elements that lie side by side in a tile of our contraction kernel, which takes one point of a batch.
@@ -202,17 +207,18 @@ double contraction_seconds(const Typed& step) {
   const double outputs = batch * sides[left] * sides[right];
   const bool split = std::fmod(runs[result] * real(step.element_bytes(result)), sector) != 0;
   double lines = outputs / runs[result] * (1 + (split ? fitted::split_line : 0));
-  const auto width = [&](Operand operand) {
-    return real(vector_width(step.nest, operand, step.element_bytes(operand), step.alignment));
-  };
-  double accesses = outputs / width(result);
+
+  double accesses = outputs / step.width(result);
   // A small result is cut into small tiles, to give each multiprocessor two.
   const double tile_side = std::clamp(std::sqrt(outputs / (2 * multiprocessors)), 16.0, 128.0);
   for (const Operand input : {left, right}) {
     const bool small = 8 * step.footprint(input, sector) < step.footprints(sector);
     const double loaded = batch * terms * sides[input] * std::ceil(sides[1 - input] / tile_side);
     lines += loaded / runs[input] * (small ? fitted::reused_line : 1);
-    accesses += loaded / width(input);
+    // Of two inputs that are contiguous along different summed loops, the smaller is scattered.
+    const bool scattered = compete(loops, left, right) &&
+                           step.footprint(input, sector) <= step.footprint(input == left ? right : left, sector);
+    accesses += loaded * (scattered ? fitted::scatter : 1 / step.width(input));
   }
   const auto [fewer, more] = std::minmax(sides[left], sides[right]);
   const double products = batch * padded(more, 16) * padded(fewer, 8) * padded(terms, 16);
@@ -231,7 +237,9 @@ double copy_seconds(const Typed& step) {
     if (!gaps) row *= real(loop->extent);
   }
   const double split = gaps ? std::min(1.0, sector / (row * real(step.element_bytes(result)))) : 0;
-  return step.footprints(sector) / fitted::copy_rate * (1 + fitted::gap * split);
+  const double accesses = real(count(step.nest.kept)) * (1 / step.width(left) + 1 / step.width(result));
+  return bound_by(step.footprints(sector) / fitted::copy_rate * (1 + fitted::gap * split),
+                  accesses / fitted::copy_access_rate);
 }
 
 double seconds(const Typed& step) {

@@ -14,7 +14,9 @@ constexpr Int longest_pointer_array = Int{1} << 22;
 /// Of the chains for each of m, n and k, the longest are tried.
 constexpr std::size_t chains_tried = 4;
 constexpr Int padded_row_bytes = 16;
-/// An input is laid out anew for our kernel only if the result is this many times its size.
+constexpr Int few_calls = 32;
+constexpr Int long_sum = 4096;
+/// An input is laid out anew for our kernel only if another operand is this many times its size.
 constexpr Int small_share = 8;
 
 using Copied = std::bitset<3>;
@@ -86,7 +88,8 @@ class Search {
         if (loop.strides[input] == 0) continue;
         (is_summed(loop) ? terms : loop.strides[input == left ? right : left] == 0 ? side : batch).push_back(number);
       }
-      if (side.empty() || size_of(input) > size_of(result) / small_share) return;
+      if (side.empty() || size_of(input) > std::max({size_of(left), size_of(right), size_of(result)}) / small_share)
+        return;
       plan.steps.emplace_back(move_to_scratch(plan, product, loops, input, terms, side, batch));
     }
     for (Loop& loop : loops) (is_summed(loop) ? product.outer.summed : product.outer.kept).push_back(std::move(loop));
@@ -268,6 +271,8 @@ class Search {
     };
     const Gemm strided = limits.batch > 1 ? with_strided_batch(looped) : looped;
     try_gemm(strided);
+    // A library splits a long sum among its blocks only in a call without a batch.
+    if (strided.batch.total > 1 && count(looped.repeats) <= few_calls && product.k.extent >= long_sum) try_gemm(looped);
     if (!strided.repeats.empty() && target_.pointer_arrays != PointerArrays::none) try_gemm(with_pointer_array(looped));
   }
 
