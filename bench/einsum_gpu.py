@@ -21,7 +21,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-import torch  # type: ignore[import-not-found, unused-ignore]
+import torch
 
 Json = dict[str, Any]
 Run = Callable[..., Any]
@@ -163,7 +163,7 @@ class JaxView:
             outer = strides[axis]
 
     def __call__(self, stored: Any) -> Any:
-        import jax  # type: ignore[import-not-found, unused-ignore]
+        import jax
 
         ordered = stored[tuple(self.slices)].transpose([self.order.index(axis) for axis in sorted(self.order)])
         return jax.lax.broadcast_in_dim(ordered, self.shape, sorted(self.order))
