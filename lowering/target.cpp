@@ -22,7 +22,8 @@ TypeRule read_rule(const json& rule) {
           .input_alignment = rule.value("input_alignment", 1),
           .result_alignment = rule.value("result_alignment", 1),
           .extent_alignment = rule.value("extent_alignment", 1),
-          .k_contiguous = rule.value("k_contiguous", false)};
+          .k_contiguous = rule.value("k_contiguous", false),
+          .pointer_arrays = rule.value("pointer_array", true)};
 }
 
 Target read_target(const json& file) {

@@ -18,6 +18,7 @@ struct TypeRule {
   Int result_alignment = 1;  ///< The same for the result.
   Int extent_alignment = 1;  ///< Of k and n, in bytes of input.
   bool k_contiguous = false;
+  bool pointer_arrays = true;  ///< Where the target has them at all.
 };
 
 enum class PointerArrays { none, any, aligned_by_k };

@@ -81,6 +81,8 @@ Broken broken_rule(const Gemm& gemm, const Target& target, DType inputs, DType r
                          letter_of(gemm, operand), needed);
     }
   }
+  if (!gemm.pointer_array.empty() && !rule.pointer_arrays)
+    return fmt::format("with {}, there are no pointer arrays", type);
   if (rule.k_contiguous && (gemm.matrices[left].transposed || !gemm.matrices[right].transposed)) {
     return fmt::format("with {}, a and b must both be contiguous along k", type);
   }

@@ -25,6 +25,19 @@ TEST(Planner, AttentionValuesNeedNoCopyOnAnyTarget) {
   EXPECT_EQ(form(attention(1, 12, 128, 64), "rocblas"), "a strided batch");
 }
 
+// That call cannot be captured in a CUDA graph.
+TEST(Planner, MakesNoPointerArrayOfI8ForCublas) {
+  Contraction contraction = attention(64, 12, 128, 64, DType::i8);
+  contraction.result_dtype = DType::i32;
+  const auto has_array = [&](const std::string& target) {
+    return std::ranges::any_of(candidates(contraction, find_target(target)), [](const Candidate& candidate) {
+      return summary(candidate.plan).find("pointer array") != std::string::npos;
+    });
+  };
+  EXPECT_FALSE(has_array("cublas"));
+  EXPECT_TRUE(has_array("rocblas"));
+}
+
 TEST(Planner, FoldsABatchIntoRows) {
   EXPECT_EQ(form(on_dense("bmk,kn->bmn", {8, 16, 32}, {32, 64}), "cublas"), "one GEMM");
 }
