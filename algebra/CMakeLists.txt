@@ -1,4 +1,5 @@
 find_package(range-v3 REQUIRED)
 
 stridewise_layer(algebra PRIVATE range-v3::range-v3)
-stridewise_tests(algebra stridewise::algebra)
+add_subdirectory(c)
+stridewise_tests(algebra stridewise::algebra stridewise::layout_c)

@@ -35,7 +35,7 @@ struct Layout {
   }
 
   /// Compares the written forms. `same_addresses` compares the maps.
-  friend constexpr bool operator==(const Layout&, const Layout&) = default;
+  friend bool operator==(const Layout&, const Layout&) = default;
 };
 
 /// A layout, and the exact condition under which it is the answer. Elsewhere there is no answer.
@@ -59,7 +59,7 @@ struct AddressSpan {
   S lowest;
   S highest;
 
-  friend constexpr bool operator==(const AddressSpan&, const AddressSpan&) = default;
+  friend bool operator==(const AddressSpan&, const AddressSpan&) = default;
 };
 
 template <SizeDomain S>

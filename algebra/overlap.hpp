@@ -23,13 +23,15 @@ namespace detail {
 /// `sum(stride*value) == target`, with each value in a range of its own.
 class BoundedEquation {
  public:
+  using Values = SmallVector<Int, 16>;
+
   constexpr void add(Int stride, Int lowest, Int highest) { unknowns_.push_back({stride, lowest, highest}); }
 
   /// The values, in the order in which they were added.
-  constexpr std::optional<Shape<Int>> solve(Wide target, Int& budget) {
+  constexpr std::optional<Values> solve(Wide target, Int& budget) {
     gather();
     if (!search(terms_.size(), target, budget)) return std::nullopt;
-    Shape<Int> values;
+    Values values;
     for (const Unknown& unknown : unknowns_) values.push_back(unknown.stride == 0 ? unknown.lowest : share(unknown));
     return values;
   }
@@ -92,10 +94,11 @@ class BoundedEquation {
     const Wide first = std::max(term.lowest, -wide_floor_div(term.inner_highest - target, term.stride));
     const Wide last = std::min(term.highest, wide_floor_div(target - term.inner_lowest, term.stride));
     const Wide residue = wide_floor_mod(target / term.common, term.period) * term.inverse;
-    // From the middle, where the smaller strides have the most ways to reach what is left.
-    const Wide middle = first + (last - first) / 2;
+    if (first > last) return false;
+    // Start at the value that leaves the middle of what the smaller strides reach, where they have the most ways.
+    const Wide middle = std::clamp((target - (term.inner_lowest + term.inner_highest) / 2) / term.stride, first, last);
     Wide above = middle + wide_floor_mod(residue - middle, term.period);
-    for (Wide below = above - term.period; first <= last && (above <= last || below >= first);
+    for (Wide below = above - term.period; above <= last || below >= first;
          above += term.period, below -= term.period) {
       for (const Wide value : {above, below}) {
         if (value < first || value > last) continue;
@@ -145,7 +148,7 @@ constexpr std::optional<Collision> find_overlap(const Layout<Int>& layout, Int b
       const Int last = place < outermost ? 0 : layout.shape[order[place]] - 1;
       differences.add(last == 0 ? 0 : layout.strides[order[place]], place == outermost ? 1 : -last, last);
     }
-    if (const std::optional<Shape<Int>> difference = differences.solve(0, budget)) {
+    if (const auto difference = differences.solve(0, budget)) {
       Collision collision{*difference, *difference};
       for (std::size_t place = 0; place < order.size(); ++place) {
         collision.first[order[place]] = std::max<Int>(-(*difference)[place], 0);
@@ -168,7 +171,7 @@ constexpr std::optional<Collision> find_overlap(const Layout<Int>& a, const Layo
       equation.add(last == 0 ? 0 : checked_mul(layout->strides[axis], sign), 0, last);
     }
   }
-  const std::optional<Shape<Int>> indices = equation.solve(Wide{b.offset} - a.offset, budget);
+  const auto indices = equation.solve(Wide{b.offset} - a.offset, budget);
   if (!indices) return std::nullopt;
   return Collision{{indices->begin(), indices->begin() + a.rank()}, {indices->begin() + a.rank(), indices->end()}};
 }
