@@ -197,6 +197,22 @@ LAYOUT_PROPERTY(carry_form) {
   HOLDS(sum == list[position] && address_at(layout, position) == sum);
 }
 
+LAYOUT_PROPERTY(pitch) {
+  const Constant a = not_empty();
+  Constant b = reshape(a, *generators::regrouped(a.shape)).layout;
+  if (b.rank() > 0) b.strides[axis_of(b)] += *between(0, 3) / 3;
+  bool agree = true;
+  for (Int position = 1; position < element_count(a.shape); ++position) {
+    const auto pitch = [&](const Constant& layout) {
+      const Shape<Int> starts = dense(layout.shape).strides;
+      const auto axis = std::ranges::count_if(starts, [&](Int start) { return start > position; });
+      return std::pair(layout.strides[axis], starts[axis]);
+    };
+    agree = agree && pitch(a).first * pitch(b).second == pitch(b).first * pitch(a).second;
+  }
+  HOLDS(agree == (addresses(a) == addresses(b)));
+}
+
 LAYOUT_PROPERTY(walk_step) {
   const Constant layout = not_empty();
   const Addresses list = addresses(layout);
