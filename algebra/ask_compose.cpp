@@ -133,7 +133,8 @@ ViewJudgement judge_composition(Layouts outers, const Layout<Size>& inner, const
   };
   const auto [sufficient, necessary] = composition.by_carries();
   const Condition between = posed && !empty && necessary && !sufficient;
-  if (facts.rules_out(between)) return exactly(sufficient);
+  const bool one_break = outers.size() == 1 && outers[0].rank() <= 2;
+  if (one_break || facts.rules_out(between)) return exactly(sufficient);
   if (const std::optional<Condition> view = composition.by_every_index()) return exactly(*view);
 
   OpenCases open{between && composition.by_corners()};

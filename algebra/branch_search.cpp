@@ -76,15 +76,19 @@ class BranchSearch {
           range.has_lowest() ? Wide{range.lowest} : -Wide{range.highest});
     };
     for_each_atom(goal && all(facts.relations_), [&](const Atom& atom) {
-      if (facts.range_of(atom).only()) return;
       if (atom.kind() == Atom::Kind::symbol) {
         const Facts::Known* known = facts.find(atom);
-        if (known != nullptr && known->definition) return;
+        if (known != nullptr && (known->definition || known->range.only())) return;
         if (!narrowest || looseness(atom) < looseness(*narrowest)) narrowest = atom;
       } else if (atom.kind() == Atom::Kind::quotient || atom.kind() == Atom::Kind::remainder) {
         const Int divisor = atom.operands()[1].constant().value_or(0);
-        const Size remainder = floor_mod(atom.operands()[0], divisor);
-        if (divisor < 2 || divisor > most_residues || !residues.empty() || facts.range_of(remainder).only()) return;
+        if (divisor < 2 || divisor > most_residues || !residues.empty()) return;
+        // The residue of a product follows from those of its factors.
+        const Size& dividend = atom.operands()[0];
+        const bool product = !dividend.constant() && dividend.monomials().front().factors.size() > 1;
+        const Size remainder =
+            floor_mod(product ? Size(dividend.monomials().front().factors.back()) : dividend, divisor);
+        if (facts.range_of(remainder).only()) return;
         for (Int residue = 0; residue < divisor; ++residue) residues.push_back(eq(remainder, residue));
       } else if (const std::optional<Condition> first = first_operand_when(atom); first && !choice) {
         const Condition open = facts.reduce(*first);

@@ -118,11 +118,10 @@ Condition Facts::stated() const {
 }
 
 Bindings Facts::completed(const Bindings& sizes) const {
-  Bindings result;
+  Bindings result = sizes;
   for (const Known& known : known_) {
-    if (hidden_number(known.symbol) >= 0) continue;
-    const auto given = sizes.find(known.symbol.name());
-    result.emplace(known.symbol.name(), given != sizes.end() ? given->second : std::max<Int>(known.declared_least, 1));
+    if (hidden_number(known.symbol) < 0)
+      result.try_emplace(known.symbol.name(), std::max<Int>(known.declared_least, 1));
   }
   return result;
 }

@@ -39,7 +39,7 @@ class Facts {
 
   /// All that was declared and assumed.
   [[nodiscard]] Condition stated() const;
-  /// `sizes`, with a value for each declared symbol that it lacks and for no other.
+  /// `sizes`, with a value for each declared symbol that it lacks.
   [[nodiscard]] Bindings completed(const Bindings& sizes) const;
 
   /// Holds every value that `size` can have.

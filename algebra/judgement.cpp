@@ -93,6 +93,29 @@ Condition with_least_cases(const Condition& condition, const Facts& facts) {
   return std::ranges::min({condition, facts.simplify(simple || condition)}, {}, &Condition::nodes);
 }
 
+/// `N == 1 or N == 2 or N == 3` as `N <= 3`, where N is at least 1.
+Condition with_ranges(const Condition& condition, const Facts& facts) {
+  const auto same_symbol = [](const Condition& a, const Condition& b) {
+    return a.kind() == Condition::Kind::zero && b.kind() == a.kind() && lone_symbol(a.size()) != nullptr &&
+           std::ranges::equal(a.size().monomials(), b.size().monomials());
+  };
+  if (condition.parts().empty()) return condition;
+  std::vector<Condition> parts;
+  for (const Condition& part : condition.parts()) parts.push_back(with_ranges(part, facts));
+  for (std::size_t place = parts.size(); condition.kind() == Condition::Kind::any && place-- > 1;) {
+    if (!same_symbol(parts[place - 1], parts[place])) continue;
+    const Size symbol(*lone_symbol(parts[place].size()));  // The parts are sorted, so its least value comes last.
+    const SizeRange range = facts.range(symbol);
+    if (!range.has_lowest() || parts[place] != eq(symbol, range.lowest)) continue;
+    for (Int top = range.lowest + 1; place > 0 && parts[place - 1] == eq(symbol, top); ++top) {
+      parts[place] = false;
+      parts[--place] = le(symbol, top);
+    }
+  }
+  return std::ranges::equal(parts, condition.parts()) ? condition
+                                                      : Condition::junction(condition.kind(), std::move(parts));
+}
+
 std::optional<Bindings> any_sizes(const Facts& facts) {
   SizeSearch found = facts.find_sizes(true);
   if (found.impossible) throw Error("the assumptions contradict each other");
@@ -133,6 +156,7 @@ Judgement judge(const Condition& condition, const Facts& facts) {
                            ? trimmed
                            : std::ranges::min({trimmed, facts.simplify(trimmed)}, {}, &Condition::nodes);
   }
+  if (!samples.is_truth_table()) result.condition = with_ranges(result.condition, facts);
   return result;
 }
 

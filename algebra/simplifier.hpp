@@ -40,6 +40,8 @@ class Simplifier {
 
   [[nodiscard]] Size size(const Size& size) const;
   [[nodiscard]] Condition condition(const Condition& condition) const;
+  /// `4*(N // 4)` as `N - N % 4`, where the whole becomes smaller that way.
+  [[nodiscard]] Size with_remainders(const Size& size) const;
 
  private:
   [[nodiscard]] bool shows_all() const { return shown_ >= facts_.hidden_count_; }
@@ -63,6 +65,7 @@ class Simplifier {
   [[nodiscard]] std::optional<Condition> by_choice(const Condition& comparison) const;
   [[nodiscard]] std::optional<Condition> by_factors(const Condition& comparison) const;
   [[nodiscard]] std::optional<Condition> by_quotient(const Condition& comparison) const;
+  [[nodiscard]] std::optional<Condition> by_residue(const Condition& comparison) const;
   [[nodiscard]] std::optional<Condition> by_sign(const Condition& comparison) const;
 
   RewriteBudget budget_;

@@ -100,7 +100,7 @@ Condition Simplifier::comparison(const Condition& comparison) const {
   const bool negated = plain.kind() == Kind::nonzero;
   const Condition positive = negated ? !plain : plain;
   for (const auto rule : {&Simplifier::by_range, &Simplifier::by_choice, &Simplifier::by_factors,
-                          &Simplifier::by_quotient, &Simplifier::by_sign}) {
+                          &Simplifier::by_quotient, &Simplifier::by_residue, &Simplifier::by_sign}) {
     if (const std::optional<Condition> result = (this->*rule)(positive)) return negated ? !*result : *result;
     if (facts_.relations_.empty() && lone_symbol(plain.size()) != nullptr) break;
   }
@@ -208,13 +208,38 @@ std::optional<Condition> Simplifier::by_quotient(const Condition& comparison) co
       if (factor == -1) return condition(lt(dividend, (rest + 1) * divisor));
     }
     if (factor == 1 && rest.constant()) return condition(in_range(dividend + rest * divisor, divisor));
-    // `4*(N // 4) == N` reads better as `N % 4 == 0`.
-    const std::optional<Size> times = exact_quotient(factor, divisor);
-    if (!times) continue;
-    const Size cleared = rest + *times * (dividend - floor_mod(dividend, divisor));
-    if (cleared.nodes() < size.nodes()) return condition(Condition::comparison(comparison.kind(), cleared));
   }
+  const Size cleared = with_remainders(size);
+  if (cleared != size) return condition(Condition::comparison(comparison.kind(), cleared));
   return std::nullopt;
+}
+
+/// `(N - 1) % 4 == 3` reads better as `N % 4 == 0`.
+std::optional<Condition> Simplifier::by_residue(const Condition& comparison) const {
+  const Monomial& term = comparison.size().monomials().front();
+  const Atom& atom = term.factors.front();
+  const bool alone = comparison.size().monomials().size() == 1 && term.factors.size() == 1;
+  if (comparison.kind() != Kind::zero || !alone || atom.kind() != Atom::Kind::remainder) return std::nullopt;
+  const Size& dividend = atom.operands()[0];
+  const Int divisor = atom.operands()[1].constant().value_or(0);
+  const Int residue = checked_sub(0, comparison.size().constant_term());
+  if (residue < 0 || residue >= divisor || dividend.constant()) return std::nullopt;
+  const Int sign = dividend.monomials().front().coefficient < 0 ? -1 : 1;
+  if (sign == 1 && dividend.constant_term() == 0) return std::nullopt;
+  const Size shifted = (residue - Size(dividend.constant_term())) * sign;
+  return condition(eq(floor_mod((dividend - dividend.constant_term()) * sign, divisor), floor_mod(shifted, divisor)));
+}
+
+Size Simplifier::with_remainders(const Size& size) const {
+  for (const Atom& atom : factors_where(size, is_quotient)) {
+    const Size factor = coefficient_of(size, atom);
+    const std::optional<Size> times = exact_quotient(factor, atom.operands()[1]);
+    if (!times) continue;
+    const Size multiple = atom.operands()[0] - this->size(floor_mod(atom.operands()[0], atom.operands()[1]));
+    const Size cleared = size - factor * Size(atom) + *times * multiple;
+    if (cleared.nodes() < size.nodes()) return with_remainders(cleared);
+  }
+  return size;
 }
 
 std::optional<Condition> Simplifier::by_sign(const Condition& comparison) const {

@@ -38,7 +38,11 @@ Monomial common_factor(std::span<const Size> sizes) {
   return {1, common ? std::move(*common) : std::vector<Atom>()};
 }
 
-Size Facts::simplify(const Size& size) const { return Simplifier(*this, 0).size(size); }
+Size Facts::simplify(const Size& size) const {
+  const Simplifier simplifier(*this, 0);
+  return simplifier.with_remainders(simplifier.size(size));
+}
+
 Size Facts::reduce(const Size& size) const { return Simplifier(*this, hidden_count_).size(size); }
 
 Shape<Size> Facts::simplify(Shape<Size> sizes) const {

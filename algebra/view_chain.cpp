@@ -3,15 +3,15 @@
 
 namespace stridewise {
 
-void ViewChain::require(const Condition& condition) {
+void ViewChain::require(const Condition& condition, const std::string& otherwise) {
   const Judgement needed = judge(condition, posed_facts_);
-  if (needed.verdict == Holds::never) throw Error("its arguments fit the layout at no sizes");
+  if (needed.verdict == Holds::never) throw Error(otherwise);
   posed_ = posed_ && needed.condition;
   posed_facts_.assume(needed.condition);
 }
 
 void ViewChain::take(const Conditional<Size>& step) {
-  require(step.when);
+  require(step.when, "its arguments do not fit the shape " + to_string(inner_.shape));
   inner_ = posed_facts_.simplify(step.layout);
 }
 
@@ -19,7 +19,7 @@ void ViewChain::reshape(const Shape<Size>& shape) {
   const Shape<Size> sizes = infer_size(shape, inner_, posed_facts_);
   Condition fits = eq(element_count(sizes), element_count(inner_.shape));
   for (const Size& size : sizes) fits = fits && ge(size, 0);
-  require(fits);
+  require(fits, to_string(sizes) + " never has as many elements as " + to_string(inner_.shape));
   ViewJudgement view = ask_reshape(inner_, sizes, posed_facts_);
   if (view.verdict != Holds::always && !outers_.empty()) {
     shorten();

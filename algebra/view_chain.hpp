@@ -28,7 +28,8 @@ class ViewChain {
   [[nodiscard]] ViewJudgement judgement() const;
 
  private:
-  void require(const Condition& condition);
+  /// Throws `otherwise` if the condition can never hold.
+  void require(const Condition& condition, const std::string& otherwise);
   /// Joins `current()` with the layouts before it, where that needs only a finer shape.
   void shorten();
 

@@ -55,6 +55,7 @@ Size RequestReader::integer(const Json& value, const std::string& where) {
 
 Shape<Size> RequestReader::integers(const Json& value, const std::string& where) {
   Shape<Size> sizes;
+  if (value == "") return sizes;
   if (value.is_string()) {
     sizes = in_field(where, [&] { return parse_sizes(value.get_ref<const std::string&>(), &defined_); });
   } else if (!value.is_array()) {

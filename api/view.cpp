@@ -17,6 +17,22 @@ class StepByStep {
  public:
   StepByStep(Layout<Size> layout, Facts facts) : layout_(std::move(layout)), facts_(std::move(facts)) {}
 
+  /// `before` is the chain without this step, which fits it.
+  Json take(const ViewStep& step, const ViewChain& before, const Facts& facts) {
+    try {
+      return take(step);
+    } catch (const Error&) {  // It fits only at sizes at which an earlier step copies.
+      layout_ = dense(before.current().shape);
+      facts_ = facts.with(before.posed());
+      all_views = false;
+      return take(step);
+    }
+  }
+
+  Condition all_views;
+  std::vector<Bindings> failures;
+
+ private:
   Json take(const ViewStep& step) {
     ViewJudgement view;
     Reason reason;
@@ -38,6 +54,7 @@ class StepByStep {
     Json report{{"step", step.text}};
     report.update(judgement_json(view, facts_, reason));
     const bool copies = view.verdict == Holds::never;
+    if (copies && step.view) throw Error("its arguments fit the layout at no sizes");
     if (!copies) facts_.assume(view.condition);
     layout_ = copies ? facts_.simplify(copy) : view.layout;
     report["layout"] = layout_json(layout_, facts_);
@@ -46,10 +63,6 @@ class StepByStep {
     return report;
   }
 
-  Condition all_views;
-  std::vector<Bindings> failures;
-
- private:
   Layout<Size> layout_;
   Facts facts_;
 };
@@ -63,6 +76,15 @@ bool has_no_view(const ViewChain& chain, const Bindings& sizes) {
   std::vector<Layout<Int>> outers;
   for (const Layout<Size>& outer : chain.outers()) outers.push_back(evaluate(outer, sizes));
   return !evaluate(chain.posed(), sizes) || !compose(outers, evaluate(chain.current(), sizes)).when;
+}
+
+/// The properties of such a layout are too long to be of use unasked.
+bool has_cases(const Layout<Size>& layout) {
+  bool found = false;
+  for (const Size& stride : layout.strides) {
+    for_each_atom(stride, [&](const Atom& atom) { found = found || atom.kind() == Atom::Kind::select; });
+  }
+  return found;
 }
 
 /// The addresses in order, and what `describe` and `overlap` say.
@@ -99,8 +121,9 @@ Json answer_view(const Json& request) {
   Json reports = Json::array();
   for (const ViewStep& step : steps) {
     try {
-      reports.push_back(eager.take(step));
+      const ViewChain before = chain;
       extend(chain, step);
+      reports.push_back(eager.take(step, before, facts));
     } catch (const Error& error) {
       throw Error(fmt::format("step {}, {:.80}: {}", &step - steps.data() + 1, step.text, error.what()));
     }
@@ -118,7 +141,7 @@ Json answer_view(const Json& request) {
   });
   answer["start"] = layout_json(start, facts);
   answer["steps"] = std::move(reports);
-  if (whole.verdict == Holds::always || whole.verdict == Holds::when) {
+  if ((whole.verdict == Holds::always || whole.verdict == Holds::when) && !has_cases(whole.layout)) {
     add_properties(answer, whole.layout, facts.with(whole.condition));
   }
   return answer;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <new>
+#include <span>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -13,10 +14,23 @@
 namespace stridewise::cli {
 namespace {
 
+/// CLI11 splits a value in square brackets at its commas, unless it ends otherwise. No argument can hold this byte.
+constexpr char shield = '\0';
+
+std::vector<std::string> shielded_in_reverse(std::span<char*> arguments) {
+  std::vector<std::string> texts(arguments.rbegin(), arguments.rend());
+  for (std::string& text : texts) {
+    if (text.starts_with('[') && text.ends_with(']')) text += shield;
+  }
+  return texts;
+}
+
+std::string unshielded(std::string text) { return std::erase(text, shield), text; }
+
 template <class Value>
 CLI::Option* add_value(CLI::App& app, const Option& option, Json& arguments, const std::string& key) {
   const std::function<void(const Value&)> store = [&arguments, key](const Value& value) { arguments[key] = value; };
-  return app.add_option_function<Value>(option.name, store, option.help);
+  return app.add_option_function<Value>(option.name, store, option.help)->transform(unshielded);
 }
 
 CLI::Option* add(CLI::App& app, const Option& option, Json& arguments) {
@@ -27,7 +41,7 @@ CLI::Option* add(CLI::App& app, const Option& option, Json& arguments) {
     case Option::Kind::integer: return add_value<Int>(app, option, arguments, key);
     case Option::Kind::number: return add_value<double>(app, option, arguments, key);
     case Option::Kind::texts:
-      // Without this, a value in square brackets would be split at its commas.
+      // Without this, an option would swallow the positional arguments after it.
       return add_value<std::vector<std::string>>(app, option, arguments, key)
           ->allow_extra_args(!option.name.starts_with('-'));
     case Option::Kind::flag: break;
@@ -75,7 +89,7 @@ int run_program(int argc, char** argv) {
     subcommand.add_flag("--json", json, "Print one JSON value");
   }
   try {
-    app.parse(argc, argv);
+    app.parse(shielded_in_reverse({argv + 1, argv + argc}));
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : static_cast<int>(api::Status::bad_input);
   }

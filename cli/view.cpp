@@ -72,8 +72,9 @@ void print_properties(const Json& report) {
       fmt::print("  addresses: {} to {}\n", text(description["lowest"]), text(description["highest"]));
     }
     const Json& dense = description["dense"];
-    fmt::print("  dense: {}{}\n", how_often(dense),
-               dense.contains("order") ? ", in the axis order " + listed(dense["order"]) : "");
+    fmt::print(
+        "  dense: {}{}\n", how_often(dense),
+        dense.contains("order") && dense["order"].size() > 1 ? ", in the axis order " + listed(dense["order"]) : "");
     if (description.contains("alignment"))
       fmt::print("  widest vector: {}\n", text(description["alignment"]["widest"]));
   }
@@ -105,10 +106,16 @@ void print_view(const Json& report) {
   } else {
     fmt::print("a view at least when {}\n", text(report[report.contains("holds_when") ? "holds_when" : "condition"]));
   }
-  if (first_copy < number || verdict == "unknown") print_witness(report, "  ");
-  if (!report.contains("overlap")) return;
+  const Json& steps = report["steps"];
+  const auto told_already = [&](const Json& step) {
+    return step["verdict"] == "when" && step["condition"] == report.value("condition", "");
+  };
+  if (verdict == "unknown" || (first_copy < number && std::ranges::none_of(steps, told_already)))
+    print_witness(report, "  ");
+  if (!report.contains("cases")) return;
   const Json& layout = report["cases"][0]["layout"];
-  if (first_copy > 0) fmt::print("  {}\n", layout_text(layout));
+  if (number > 0 && layout != steps.back()["layout"]) fmt::print("  {}\n", layout_text(layout));
+  if (!report.contains("overlap")) return;
   print_properties(report);
   if (report.contains("addresses")) print_grid(layout["shape"], report["addresses"]);
 }

@@ -5,6 +5,7 @@ namespace {
 
 /// A question with infinitely many kinds of certificate never closes.
 constexpr int most_certificates = 8;
+constexpr Int small_value = 16;
 
 class Settler {
  public:
@@ -25,12 +26,15 @@ class Settler {
   }
 
  private:
-  /// Small examples come from the algebra's search, which is also the quicker where it succeeds.
+  /// A small certificate works at the most sizes. The algebra's search is the quicker where it succeeds.
   Solver::Answer example(const Condition& condition) {
     solver_.check_deadline();
     SizeSearch found = facts_.find_sizes(condition);
-    if (found.sizes) return {Satisfiable::yes, std::move(*found.sizes)};
-    return found.impossible ? Solver::Answer{Satisfiable::no} : solver_.check(stated_ && condition);
+    const auto small = [](const auto& binding) {
+      return SizeRange{-small_value, small_value}.contains(binding.second);
+    };
+    if (found.sizes && std::ranges::all_of(*found.sizes, small)) return {Satisfiable::yes, std::move(*found.sizes)};
+    return found.impossible ? Solver::Answer{Satisfiable::no} : solver_.smallest(stated_ && condition);
   }
 
   /// Finds certificates one by one, and takes out the sizes at which each works. If none is left, the rest of the
@@ -45,7 +49,10 @@ class Settler {
         return;
       }
       Substitution values;
-      for (const std::string& unknown : open.unknowns) values.emplace(unknown, found.model[unknown]);
+      for (const std::string& unknown : open.unknowns) {
+        values.emplace(unknown, found.model[unknown]);
+        found.model.erase(unknown);
+      }
       certified = certified || facts_.simplify(substitute(open.certificate, values));
       std::optional<Bindings>& example = open.affirms ? judgement_.holds_at : judgement_.fails_at;
       if (!example) example = facts_.completed(found.model);
