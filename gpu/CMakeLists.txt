@@ -42,6 +42,7 @@ target_link_libraries(stridewise_cuda PRIVATE stridewise_nvrtc CUDA::cudart CUDA
 target_link_options(stridewise_nvrtc INTERFACE LINKER:--as-needed)
 target_link_options(stridewise_cuda PRIVATE LINKER:--no-undefined)
 stridewise_warnings(stridewise_cuda)
+add_dependencies(stridewise_gpu stridewise_cuda)
 
 if(STRIDEWISE_TESTS)
   target_link_libraries(gpu_tests PRIVATE stridewise_nvrtc)

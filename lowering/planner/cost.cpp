@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include <stridewise/lowering/planner/cost.hpp>
 #include <stridewise/lowering/planner/loops.hpp>
@@ -102,37 +103,38 @@ constexpr double multiprocessors = 132;
 
 /// Fitted to an H100, in seconds and in units a second.
 namespace fitted {
-constexpr double library_launch = 5.3e-6;
+constexpr double library_launch = 5.1e-6;
 constexpr double memory_rate = 2.8e12;           ///< Bytes
-constexpr double library_cache_rate = 5.1e12;    ///< Bytes
-constexpr double library_line_rate = 4e10;       ///< Rows of matrices
-constexpr double library_product_rate = 3.7e14;  ///< Multiply-adds of 16 bits or fewer
-constexpr double wide_product_rate = 2.1e13;     ///< Multiply-adds of f32 or f64
-constexpr double library_tile = 5e-8;            ///< Starting a tile of 128 x 128
-constexpr double wide_tile = 5.9e-7;
-constexpr double library_pointer = 9.4e-8;  ///< More, with a pointer array
-constexpr double library_term = 8.8e-10;    ///< The latency of each term of a sum
+constexpr double library_cache_rate = 5e12;      ///< Bytes
+constexpr double library_line_rate = 4.2e10;     ///< Rows of matrices
+constexpr double library_product_rate = 3.8e14;  ///< Multiply-adds of 16 bits or fewer
+constexpr double wide_product_rate = 2e13;       ///< Multiply-adds of f32 or f64
+constexpr double library_tile = 3.9e-8;          ///< Starting a tile of 128 x 128
+constexpr double wide_tile = 6.2e-7;
+constexpr double library_pointer = 7.2e-8;  ///< More, with a pointer array
+constexpr double library_term = 1e-9;       ///< The latency of each term of a sum
 constexpr double batched_term = 2e-9;       ///< The same in a batch, whose sums are never split
 constexpr double half_aligned = 10;         ///< A factor, for 4 or 8 bytes of alignment
-constexpr double unaligned = 21;
-constexpr double kernel_launch = 3.1e-6;
+constexpr double unaligned = 19;
+constexpr double kernel_launch = 3e-6;
 constexpr double copy_rate = 3.1e12;         ///< Bytes
-constexpr double copy_access_rate = 7.2e11;  ///< Loads and stores
-constexpr double gap = 3.6;                  ///< A factor, for sectors that are written in part
+constexpr double copy_access_rate = 7.8e11;  ///< Loads and stores
+constexpr double gap = 3.7;                  ///< A factor, for sectors that are written in part
 constexpr double kernel_memory_rate = 3e12;
 constexpr double kernel_product_rate = 1.6e14;
-constexpr double kernel_access_rate = 6.1e11;
+constexpr double kernel_access_rate = 6.2e11;
 constexpr double kernel_line_rate = 1.6e11;  ///< Requests to the second-level cache
-constexpr double kernel_term = 3.1e-9;
-constexpr double reused_line = 0.32;  ///< The share of a small input's requests that get there
-constexpr double split_line = 2.4;    ///< More requests, for a run that ends within a sector
+constexpr double kernel_term = 3e-9;
+constexpr double reused_line = 0.33;  ///< The share of a small input's requests that get there
+constexpr double split_line = 2.5;    ///< More requests, for a run that ends within a sector
 constexpr double scatter = 0.74;      ///< Accesses for each element of a vector that is taken apart
 }  // namespace fitted
 
-/// A thread for each element, which waits for each of its terms.
+/// A thread for each element, which waits for each of its terms. It is charged a library's launch as well as its own,
+/// so that a tiny product takes one call, and is not compiled for the sake of a microsecond.
 double plain_seconds(const Typed& step) {
   const double terms = real(count(step.nest.summed));
-  return fitted::kernel_launch + 2 * step.footprints(sector) / fitted::memory_rate +
+  return fitted::kernel_launch + fitted::library_launch + 2 * step.footprints(sector) / fitted::memory_rate +
          std::max(real(count(step.nest.kept)) * terms / 2e11, terms * 1e-7);
 }
 
@@ -142,7 +144,10 @@ double seconds(const Gemm& gemm, const Typed& step) {
   for (const Operand operand : all_operands) {
     const Int bytes = step.element_bytes(operand);
     alignment = std::min(alignment, start_alignment(gemm, operand, bytes, step.alignment));
-    while (gemm.matrices[operand].leading * bytes % alignment != 0) alignment /= 2;
+    // Padding a row does not help: its length must be aligned too.
+    const bool transposed = gemm.matrices[operand].transposed;
+    const Extent& row = operand == left ? (transposed ? gemm.m : gemm.k) : transposed ? gemm.k : gemm.n;
+    alignment = std::gcd(alignment, std::gcd(gemm.matrices[operand].leading, row.per_call) * bytes);
   }
   const bool wide = step.element_bytes(left) > 2;
   const double slowdown = alignment == 16 || wide ? 1 : alignment >= 4 ? fitted::half_aligned : fitted::unaligned;

@@ -147,9 +147,9 @@ class Search {
   }
 
   /// Whether scratch should be contiguous along `rows`, and not `columns`. It follows the operand, for long runs on
-  /// both sides of the copy, unless padding would then leave short rows with gaps, which are slow to write.
+  /// both sides of the copy, unless only the other way gives rows of an aligned length, which a GPU's fast kernels
+  /// need.
   [[nodiscard]] bool along_rows(Operand operand, const Chain& rows, const Chain& columns) const {
-    constexpr Int short_row = 256;
     const auto demerit = [&](const Chain& chain) {
       Int least = std::numeric_limits<Int>::max();
       Int length = 1;
@@ -157,8 +157,8 @@ class Search {
         least = std::min(least, std::abs(loops_[number].strides[operand]));
         length = checked_mul(length, loops_[number].extent);
       }
-      const bool gaps = length < short_row && length * info(contraction_.dtype).bytes % padded_row_bytes != 0;
-      return std::tuple(chain.empty(), target_.on_gpu && gaps, least);
+      const bool ragged = length % (padded_row_bytes / info(contraction_.dtype).bytes) != 0;
+      return std::tuple(chain.empty(), target_.on_gpu && ragged, least);
     };
     return !(k_contiguous_ && operand != result) && demerit(rows) < demerit(columns);
   }

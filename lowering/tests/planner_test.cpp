@@ -38,6 +38,11 @@ TEST(Planner, MakesNoPointerArrayOfI8ForCublas) {
   EXPECT_TRUE(has_array("rocblas"));
 }
 
+TEST(Planner, ATinyMatmulIsOneCall) {
+  for (const Target& target : targets())
+    EXPECT_EQ(form(on_dense("mk,kn", {2, 3}, {3, 4}), target.name, {}), "one GEMM");
+}
+
 TEST(Planner, FoldsABatchIntoRows) {
   EXPECT_EQ(form(on_dense("bmk,kn->bmn", {8, 16, 32}, {32, 64}), "cublas"), "one GEMM");
 }
