@@ -12,12 +12,14 @@ namespace {
 
 api::Report check(const Json& arguments) {
   const bool judging = arguments.contains("result");
-  if (judging ? !arguments.contains("b") : arguments.contains("a")) throw Error("--result and two operands go together");
+  if (judging ? !arguments.contains("b") : arguments.contains("a"))
+    throw Error("--result and two operands go together");
   return judging ? api::judge_result(plan_request(arguments)) : api::gpu_check(arguments);
 }
 
 void print_failure(const Json& failure, const Json& request) {
-  fmt::print("FAILED {}: {} on {}\n", failure.value("name", ""), failure.value("plan", ""), failure.value("target", ""));
+  fmt::print("FAILED {}: {} on {}\n", failure.value("name", ""), failure.value("plan", ""),
+             failure.value("target", ""));
   print_contraction(failure["contraction"], "  ");
   fmt::print("  {}\n", failure.value("failure", ""));
   if (failure.contains("smallest")) {
@@ -27,21 +29,24 @@ void print_failure(const Json& failure, const Json& request) {
   }
   if (request.contains("probe")) return;
   std::string flags;
-  for (const char* name : {"seed", "random"}) flags += request.contains(name) ? fmt::format(" --{} {}", name, request[name].dump()) : "";
-  fmt::print("  rerun: stridewise gpu-check{}{} --case {}\n", flags, request.contains("plant_fault") ? " --plant-fault" : "",
-             failure["case"].dump());
+  for (const char* name : {"seed", "random"})
+    flags += request.contains(name) ? fmt::format(" --{} {}", name, request[name].dump()) : "";
+  fmt::print("  rerun: stridewise gpu-check{}{} --case {}\n", flags,
+             request.contains("plant_fault") ? " --plant-fault" : "", failure["case"].dump());
 }
 
 void print_check(const Json& report) {
   constexpr std::size_t most_shown = 5;
-  if (report.contains("agrees")) return fmt::print("{}: {}\n", report["agrees"] == true ? "agrees" : "WRONG", report.value("comparison", ""));
+  if (report.contains("agrees"))
+    return fmt::print("{}: {}\n", report["agrees"] == true ? "agrees" : "WRONG", report.value("comparison", ""));
   std::map<std::string, int> counts;
   for (const Json& test : report["passed"]) ++counts[test["name"]];
   for (const auto& [name, count] : counts) fmt::print("ok {:>4}  {}\n", count, name);
   const Json& failures = report["failures"];
-  for (std::size_t number = 0; number < std::min(most_shown, failures.size()); ++number) print_failure(failures[number], report["request"]);
-  fmt::print("{} of {} plans agree with float64 on {}\n", report["passed"].size(), report["passed"].size() + failures.size(),
-             report.value("device", ""));
+  for (std::size_t number = 0; number < std::min(most_shown, failures.size()); ++number)
+    print_failure(failures[number], report["request"]);
+  fmt::print("{} of {} plans agree with float64 on {}\n", report["passed"].size(),
+             report["passed"].size() + failures.size(), report.value("device", ""));
 }
 
 }  // namespace

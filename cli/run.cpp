@@ -17,17 +17,18 @@ void print_run(const Json& report) {
 
 Command run_command() {
   using enum Option::Kind;
-  return {"run", "Run the proved plan of a matmul or an einsum, and compare the result with a float64 reference",
-          with_contraction_options({{"a", text, "A .npy file, or a layout such as [2,3]:[1,2] to fill at random", true},
-                                    {"b", text, "The other operand", true},
-                                    {"--a-values", text, "A .npy file of a's shape, whose values go into a's layout"},
-                                    {"--b-values", text, "The same for b"},
-                                    {"--seed", integer, "Of the random values (default: 1)"},
-                                    {"--device", text, "cpu (default; target cblas) or cuda (target cublas)"},
-                                    {"--tune", flag, "Time the best few plans on the GPU, and take the fastest"},
-                                    {"--compare-all", flag, "Compare every element, and not a sample of a large result"},
-                                    {"--save", text, "Write the result to this .npy file"}}),
-          [](const Json& arguments) { return api::run(plan_request(arguments)); }, print_run};
+  return {
+      "run", "Run the proved plan of a matmul or an einsum, and compare the result with a float64 reference",
+      with_contraction_options({{"a", text, "A .npy file, or a layout such as [2,3]:[1,2] to fill at random", true},
+                                {"b", text, "The other operand", true},
+                                {"--a-values", text, "A .npy file of a's shape, whose values go into a's layout"},
+                                {"--b-values", text, "The same for b"},
+                                {"--seed", integer, "Of the random values (default: 1)"},
+                                {"--device", text, "cpu (default; target cblas) or cuda (target cublas)"},
+                                {"--tune", flag, "Time the best few plans on the GPU, and take the fastest"},
+                                {"--compare-all", flag, "Compare every element, and not a sample of a large result"},
+                                {"--save", text, "Write the result to this .npy file"}}),
+      [](const Json& arguments) { return api::run(plan_request(arguments)); }, print_run};
 }
 
 }  // namespace stridewise::cli

@@ -66,12 +66,13 @@ std::vector<Variant> variants(const Contraction& contraction, const Target& targ
   const std::vector<Candidate> all = candidates(contraction, target, preferences);
   std::vector<Variant> chosen;
   std::size_t plans = 0;
-bool tiled = false;
+  bool tiled = false;
   std::map<std::string, int> alike;
   for (const Candidate& candidate : all) {
     if (preferences.no_copy && candidate.cost.copied_bytes > all[0].cost.copied_bytes) break;
     if (candidate.cost.seconds > breadth.slack * all[0].cost.seconds) break;
-    const bool ours = std::ranges::none_of(candidate.plan.steps, [](const Step& step) { return std::holds_alternative<Gemm>(step); });
+    const bool ours =
+        std::ranges::none_of(candidate.plan.steps, [](const Step& step) { return std::holds_alternative<Gemm>(step); });
     if (!ours && (++alike[summary(candidate.plan)] > 2 || ++plans > breadth.plans)) continue;
     const ProvedPlan proved = prove(contraction, target, candidate.plan);
     const bool copies = chosen.empty() && candidate.cost.copied_bytes > 0;

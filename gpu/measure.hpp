@@ -35,7 +35,8 @@ struct Breadth {
   double slack = 3;
 };
 
-/// The model's best few plans, its choice first. That plan's copies, and our contraction kernel, come in several tilings.
+/// The model's best few plans, its choice first. That plan's copies, and our contraction kernel, come in several
+/// tilings.
 std::vector<Variant> variants(const lowering::Contraction& contraction, const lowering::Target& target,
                               lowering::Preferences preferences, Breadth breadth = {});
 

@@ -47,7 +47,8 @@ class Diagnosis {
  private:
   [[nodiscard]] std::string operand_words(Operand operand) const {
     const Layout<Int>& layout = contraction_.layouts[operand];
-    return fmt::format("{} (shape {}, strides {})", std::array{"the left operand", "the right operand", "the result"}[operand],
+    return fmt::format("{} (shape {}, strides {})",
+                       std::array{"the left operand", "the right operand", "the result"}[operand],
                        to_string(layout.shape), to_string(layout.strides));
   }
 

@@ -70,7 +70,8 @@ Libraries::Libraries()
 }
 
 Launch Libraries::prepare_classic(const LibraryCall& shape) const {
-  const auto enqueue = [shape, handle = classic_, workspace = workspace_](const kernels::Arguments& arguments, Stream stream) {
+  const auto enqueue = [shape, handle = classic_, workspace = workspace_](const kernels::Arguments& arguments,
+                                                                          Stream stream) {
     check(cublasSetStream(handle.get(), static_cast<cudaStream_t>(stream)));
     check(cublasSetWorkspace(handle.get(), workspace.get(), workspace_bytes));
     const auto& [a, b, c] = shape.matrices;
@@ -83,10 +84,9 @@ Launch Libraries::prepare_classic(const LibraryCall& shape) const {
         return reinterpret_cast<void* const*>(arguments.table + static_cast<Int>(operand) * call.batch);
       };
       return cublasGemmBatchedEx(handle.get(), operation(b), operation(a), narrow(call.n), narrow(call.m),
-                                       narrow(call.k), alpha, array(right), inputs, narrow(b.leading), array(left),
-                                       inputs, narrow(a.leading), beta, array(result), data_type(shape.results),
-                                       narrow(c.leading), narrow(call.batch), compute_type(shape.compute),
-                                       CUBLAS_GEMM_DEFAULT);
+                                 narrow(call.k), alpha, array(right), inputs, narrow(b.leading), array(left), inputs,
+                                 narrow(a.leading), beta, array(result), data_type(shape.results), narrow(c.leading),
+                                 narrow(call.batch), compute_type(shape.compute), CUBLAS_GEMM_DEFAULT);
     }
     return cublasGemmStridedBatchedEx(
         handle.get(), operation(b), operation(a), narrow(call.n), narrow(call.m), narrow(call.k), alpha,

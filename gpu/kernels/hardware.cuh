@@ -47,8 +47,10 @@ struct Hardware {
     const int taken = real ? bytes : 0;
     if (bytes == 4) asm volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(to), "l"(from), "r"(taken));
     if (bytes == 8) asm volatile("cp.async.ca.shared.global [%0], [%1], 8, %2;" ::"r"(to), "l"(from), "r"(taken));
-    if (bytes == 16 && reused) asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(taken));
-    if (bytes == 16 && !reused) asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(taken));
+    if (bytes == 16 && reused)
+      asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(taken));
+    if (bytes == 16 && !reused)
+      asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(taken));
   }
   static __forceinline__ void commit() { asm volatile("cp.async.commit_group;" ::: "memory"); }
   /// Until at most `pending` of this thread's latest groups are still on their way.

@@ -47,7 +47,7 @@ struct Walk {
   Word operand;
   Word element_bytes;
   Word vectors;
-  Word reused;  ///< Many blocks read the same data, so it is worth keeping in the first-level cache.
+  Word reused;   ///< Many blocks read the same data, so it is worth keeping in the first-level cache.
   Word swizzle;  ///< See `swizzled`.
   Word rank;
   Leg legs[max_axes];
@@ -156,8 +156,8 @@ STRIDEWISE_KERNEL void load_tile(const Space& space, const Walk& walk, const Ori
       const Visit<Offset> at = visit<Offset>(space, walk, origin, (first + round) * threads + Gpu::thread());
       const char* from = tensor + static_cast<Word>(at.in_tensor ? at.global : 0) * element_bytes;
       if (direct && at.in_tile) {
-Gpu::copy_async(tile + element_place(walk, at.shared, 0), from, bytes, at.in_tensor, walk.reused);
-}
+        Gpu::copy_async(tile + element_place(walk, at.shared, 0), from, bytes, at.in_tensor, walk.reused);
+      }
       if (!direct && at.in_tensor) values[round] = Gpu::load(from, bytes);
     }
     STRIDEWISE_UNROLL

@@ -112,7 +112,10 @@ bool TiledSpace::is_small(Operand operand) const { return 8 * tensor_bytes[opera
 
 kernels::Walk TiledSpace::walk(Operand operand, const Tile& tile, const Axes& among,
                                const Shape<Int>& shared_strides) const {
-  kernels::Walk walk{.operand = static_cast<Int>(operand), .element_bytes = element_bytes[operand], .vectors = 1, .reused = is_small(operand)};
+  kernels::Walk walk{.operand = static_cast<Int>(operand),
+                     .element_bytes = element_bytes[operand],
+                     .vectors = 1,
+                     .reused = is_small(operand)};
   walk.legs[0] = {0, 1, 1, 1};
   for (const std::size_t axis : in_order_of(operand, among)) {
     if (tile[axis] == 1) continue;

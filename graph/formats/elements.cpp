@@ -41,7 +41,8 @@ struct NarrowFloat {
     if (std::isinf(value)) return negative | overflow;
     const int exponent = std::max(1 - bias, std::ilogb(value));
     // A significand that rounds up to 2 carries into the exponent.
-    const auto significand = static_cast<unsigned>(std::nearbyint(std::ldexp(std::abs(value), fraction_bits - exponent)));
+    const auto significand =
+        static_cast<unsigned>(std::nearbyint(std::ldexp(std::abs(value), fraction_bits - exponent)));
     return negative | std::min(overflow, (static_cast<unsigned>(exponent + bias - 1) << fraction_bits) + significand);
   }
 

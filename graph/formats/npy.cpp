@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include <algorithm>
 #include <charconv>
 #include <cstdint>
@@ -10,6 +8,7 @@
 #include <fmt/format.h>
 #include <stridewise/graph/formats/elements.hpp>
 #include <stridewise/graph/formats/npy.hpp>
+#include <unistd.h>
 
 namespace stridewise {
 namespace {
@@ -122,9 +121,9 @@ void write_npy(const std::filesystem::path& path, const NpyArray& array) {
   if (std::ssize(array.data) != bytes_of(array)) throw Error("an array's data does not fit its shape");
   const std::optional<std::string> code = type_code(array.dtype);
   if (!code) return write_npy(path, as_f32(array));
-  std::string header =
-      fmt::format("{{'descr': '<{}', 'fortran_order': {}, 'shape': ({}{}), }}", *code,
-                  array.column_major ? "True" : "False", fmt::join(array.shape, ", "), array.shape.size() == 1 ? "," : "");
+  std::string header = fmt::format("{{'descr': '<{}', 'fortran_order': {}, 'shape': ({}{}), }}", *code,
+                                   array.column_major ? "True" : "False", fmt::join(array.shape, ", "),
+                                   array.shape.size() == 1 ? "," : "");
   // The data starts at a multiple of 64 bytes.
   header.append(63 - (magic.size() + 4 + header.size()) % 64, ' ').push_back('\n');
 

@@ -20,7 +20,8 @@ double rounded(DType type, double value) {
 
 std::string file_with(const std::string& header, const std::string& data) {
   const std::string path = testing::TempDir() + "stridewise-" + std::to_string(getpid()) + ".npy";
-  std::ofstream(path, std::ios::binary) << "\x93NUMPY\1\0"s << static_cast<char>(header.size()) << '\0' << header << data;
+  std::ofstream(path, std::ios::binary) << "\x93NUMPY\1\0"s << static_cast<char>(header.size()) << '\0' << header
+                                        << data;
   return path;
 }
 
@@ -51,7 +52,8 @@ TEST(Elements, RoundsToEvenAndOverflows) {
 }
 
 TEST(Npy, ReadsBigEndianColumnMajorData) {
-  const NpyArray array = read_npy(file_with("{'descr': '>i2', 'fortran_order': True, 'shape': (1, 2), }\n", "\1\2\0\3"s));
+  const NpyArray array =
+      read_npy(file_with("{'descr': '>i2', 'fortran_order': True, 'shape': (1, 2), }\n", "\1\2\0\3"s));
   EXPECT_EQ(array.shape, (std::vector<Int>{1, 2}));
   EXPECT_TRUE(array.column_major);
   EXPECT_EQ(load_element(array.dtype, array.data.data()), 258);

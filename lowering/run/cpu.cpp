@@ -1,9 +1,8 @@
-#include <cblas.h>
-
 #include <algorithm>
 #include <cstring>
 #include <memory>
 
+#include <cblas.h>
 #include <stridewise/graph/formats/elements.hpp>
 #include <stridewise/lowering/planner/loops.hpp>
 #include <stridewise/lowering/run/cpu.hpp>
@@ -44,18 +43,24 @@ void run_copy(const Nest& nest, DType from_type, DType to_type, const Bytes& fir
   Loops outer = nest.kept;
   if (from_type != to_type) {
     return for_each_point(outer, {}, [&](const PerOperand<Int>& at) {
-      store_element(to_type, firsts[result] + at[result] * to_bytes, load_element(from_type, firsts[left] + at[left] * from_bytes));
+      store_element(to_type, firsts[result] + at[result] * to_bytes,
+                    load_element(from_type, firsts[left] + at[left] * from_bytes));
     });
   }
   const Loop columns = take_last(outer);
   if (columns.strides[left] == 1 && columns.strides[result] == 1) {
     return for_each_point(outer, {}, [&](const PerOperand<Int>& at) {
-      std::copy_n(firsts[left] + at[left] * to_bytes, columns.extent * to_bytes, firsts[result] + at[result] * to_bytes);
+      std::copy_n(firsts[left] + at[left] * to_bytes, columns.extent * to_bytes,
+                  firsts[result] + at[result] * to_bytes);
     });
   }
-  if (const Loop* along_source = fastest(outer, left)) std::swap(outer[static_cast<std::size_t>(along_source - outer.data())], outer.back());
+  if (const Loop* along_source = fastest(outer, left))
+    std::swap(outer[static_cast<std::size_t>(along_source - outer.data())], outer.back());
   const Loop rows = take_last(outer);
-  const auto plane = to_bytes == 8 ? copy_plane<8> : to_bytes == 4 ? copy_plane<4> : to_bytes == 2 ? copy_plane<2> : copy_plane<1>;
+  const auto plane = to_bytes == 8   ? copy_plane<8>
+                     : to_bytes == 4 ? copy_plane<4>
+                     : to_bytes == 2 ? copy_plane<2>
+                                     : copy_plane<1>;
   for_each_point(outer, {}, [&](const PerOperand<Int>& at) {
     plane(rows, columns, firsts[left] + at[left] * to_bytes, firsts[result] + at[result] * to_bytes);
   });
@@ -123,7 +128,8 @@ void multiply_matrices(const Call& call, const PerOperand<Matrix>& matrices, DTy
 void run_on_cpu(const ProvedPlan& proved, const Memory& memory) {
   proved.check_memory(memory.left, memory.right, memory.result);
   // The checker has shown that no step writes an input.
-  std::vector<std::byte*> buffers{const_cast<std::byte*>(memory.left), const_cast<std::byte*>(memory.right), memory.result};
+  std::vector<std::byte*> buffers{const_cast<std::byte*>(memory.left), const_cast<std::byte*>(memory.right),
+                                  memory.result};
   std::vector<std::unique_ptr<std::byte[]>> scratch;
   for (const Scratch& needed : proved.plan().scratch) {
     const auto bytes = static_cast<std::size_t>(checked_mul(needed.elements, info(needed.dtype).bytes));

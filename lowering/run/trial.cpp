@@ -44,8 +44,10 @@ Reference reference_at(const Trial& trial, const Nest& nest, const Shape<Int>& i
   Reference reference;
   for_each_point(outer, start, [&](const PerOperand<Int>& at) {
     for (Int term = 0; term < inner.extent; ++term) {
-      const double a = load_element(dtype, trial.tensors[left].zero() + (at[left] + term * inner.strides[left]) * bytes);
-      const double b = load_element(dtype, trial.tensors[right].zero() + (at[right] + term * inner.strides[right]) * bytes);
+      const double a =
+          load_element(dtype, trial.tensors[left].zero() + (at[left] + term * inner.strides[left]) * bytes);
+      const double b =
+          load_element(dtype, trial.tensors[right].zero() + (at[right] + term * inner.strides[right]) * bytes);
       reference.sum += a * b;
       reference.magnitude += std::abs(a * b);
       if (!is_float(dtype)) reference.wrapped += static_cast<std::uint32_t>(static_cast<Int>(a) * static_cast<Int>(b));
@@ -79,7 +81,9 @@ std::pair<double, double> expected_of(const Trial& trial, const Reference& refer
   // Each addition may truncate, in any order; that also covers the reference's own roundings.
   const double summing = static_cast<double>(terms + 1) * std::ldexp(reference.magnitude, 1 - digits);
   const double storing = std::ldexp(std::abs(reference.sum) + summing, -info(results).digits);
-  return {reference.sum, summing + storing + static_cast<double>(terms + 1) * tiniest(DType::f64 == inputs ? inputs : DType::f32) + tiniest(results)};
+  return {reference.sum, summing + storing +
+                             static_cast<double>(terms + 1) * tiniest(DType::f64 == inputs ? inputs : DType::f32) +
+                             tiniest(results)};
 }
 
 void record(Judgement& judgement, const Mismatch& mismatch) {
@@ -93,13 +97,16 @@ void record(Judgement& judgement, const Mismatch& mismatch) {
 
 }  // namespace
 
-HostTensor::HostTensor(DType dtype, const Layout<Int>& layout) : dtype_(dtype), layout_(layout), bytes_(nullptr, std::free) {
+HostTensor::HostTensor(DType dtype, const Layout<Int>& layout)
+    : dtype_(dtype), layout_(layout), bytes_(nullptr, std::free) {
   const AddressSpan<Int> span = is_empty(layout.shape) ? AddressSpan<Int>{0, 0} : address_span(layout);
   const Int width = info(dtype).bytes;
   zero_offset_ = guard_bytes - floor_div(checked_mul(span.lowest, width), storage_alignment) * storage_alignment;
-  size_ = round_up(checked_add(checked_mul(span.highest, width), zero_offset_ + width + guard_bytes), storage_alignment);
+  size_ =
+      round_up(checked_add(checked_mul(span.highest, width), zero_offset_ + width + guard_bytes), storage_alignment);
   if (size_ > most_bytes || element_count(layout.shape) > 4 * most_bytes) {
-    throw Error(fmt::format("the tensor {} is too large to run here: the limit is {} GiB", to_string(layout), most_bytes >> 30));
+    throw Error(fmt::format("the tensor {} is too large to run here: the limit is {} GiB", to_string(layout),
+                            most_bytes >> 30));
   }
   bytes_.reset(static_cast<std::byte*>(std::aligned_alloc(storage_alignment, static_cast<std::size_t>(size_))));
   if (!bytes_) throw std::bad_alloc();
@@ -133,7 +140,10 @@ void HostTensor::fill(Values values, std::uint64_t seed) {
   for (auto& entry : table) {
     const double uniform = std::ldexp(static_cast<double>(random() >> 11U), -52) - 1;
     const double small = static_cast<double>(random() % 5) - 2;
-    store_element(dtype_, entry.data(), values == Values::small_integers ? small : is_float(dtype_) ? uniform : uniform * 128);
+    store_element(dtype_, entry.data(),
+                  values == Values::small_integers ? small
+                  : is_float(dtype_)               ? uniform
+                                                   : uniform * 128);
   }
   std::uint64_t state = random();
   with_width(dtype_, [&](auto width) {
@@ -146,7 +156,8 @@ void HostTensor::fill(Values values, std::uint64_t seed) {
 
 void HostTensor::assign(const NpyArray& array) {
   if (Shape<Int>(array.shape) != layout_.shape) {
-    throw Error(fmt::format("it has the shape {}, and not {}", to_string(Shape<Int>(array.shape)), to_string(layout_.shape)));
+    throw Error(
+        fmt::format("it has the shape {}, and not {}", to_string(Shape<Int>(array.shape)), to_string(layout_.shape)));
   }
   if (array.column_major && layout_.rank() > 1) {
     // The same memory, seen with its axes reversed, takes the array in row-major order.
@@ -191,7 +202,8 @@ HostTensor::Poison HostTensor::count_poison() const {
   Int in_elements = 0;
   Int changed = 0;
   with_width(dtype_, [&](auto width) {
-    for_each_element([&](const std::byte* element) { in_elements += std::memcmp(element, pattern.data(), width) == 0; });
+    for_each_element(
+        [&](const std::byte* element) { in_elements += std::memcmp(element, pattern.data(), width) == 0; });
     const std::span<const std::byte> all = bytes();
     for (std::size_t at = 0; at < all.size(); at += width) changed += std::memcmp(&all[at], pattern.data(), width) != 0;
   });
@@ -212,7 +224,8 @@ Judgement Trial::judge(Int most_products) const {
   const Layout<Int>& layout = contraction.layouts[result];
   const Int terms = count(nest.summed);
   const HostTensor::Poison poison = tensors[result].count_poison();
-  Judgement judgement{.elements = count(nest.kept), .unwritten = poison.in_elements, .stray_writes = poison.missing_elsewhere};
+  Judgement judgement{
+      .elements = count(nest.kept), .unwritten = poison.in_elements, .stray_writes = poison.missing_elsewhere};
   // An element costs about as much as 32 products.
   judgement.compared = std::min(judgement.elements, std::max<Int>(2, most_products / (terms + 32)));
   std::mt19937_64 random(static_cast<std::uint64_t>(judgement.elements));
@@ -252,7 +265,8 @@ std::string to_string(const Judgement& judgement) {
                         first->got, first->expected);
   }
   if (judgement.unwritten > 0) text += fmt::format("; {} were never written", judgement.unwritten);
-  if (judgement.stray_writes > 0) text += fmt::format("; {} places outside the result were written", judgement.stray_writes);
+  if (judgement.stray_writes > 0)
+    text += fmt::format("; {} places outside the result were written", judgement.stray_writes);
   return text;
 }
 
