@@ -169,8 +169,24 @@ ViewJudgement judge_tiling(const Tiling<Size>& tiling, const Facts& facts) {
   const Judgement fits = judge(tiling.when, facts);
   if (fits.verdict == Holds::never) return {fits};
   ViewJudgement result = compose_given(std::span(&tiling.outer, 1), tiling.inner, fits.condition, facts);
+  const bool fixed_shape =
+      coalesce(facts.simplify(tiling.outer)).rank() <= 1 || (constant(tiling.outer) && constant(tiling.inner));
+  if (!fixed_shape) {
+    OpenCases open{.region = fits.condition};
+    open.reason = "how the axes split depends on the sizes: assume that the tiles divide them";
+    result = {judge(result.condition, std::move(open), facts), result.layout};
+  }
   result.tile_rank = tiling.tile_rank;
   return result;
+}
+
+/// `a / b`, where the facts show that it is whole.
+auto quotient_under(const Facts& facts) {
+  return [&facts](const Size& a, const Size& b) -> std::optional<Size> {
+    if (const std::optional<Size> written = exact_quotient(a, b)) return written;
+    if (b == 0 || facts.simplify(floor_mod(a, b)) != 0) return std::nullopt;
+    return facts.simplify(floor_div(a, b));
+  };
 }
 
 }  // namespace
@@ -212,11 +228,12 @@ Axes stride_order(const Layout<Size>& layout, const Facts& facts) {
 }
 
 ViewJudgement ask_divide(const Layout<Size>& from, const Layout<Size>& tiler, const Facts& facts) {
-  return judge_tiling(division(from, tiler, stride_order(tiler, facts)), facts);
+  return judge_tiling(division(from, tiler, stride_order(tiler, facts), quotient_under(facts)), facts);
 }
 
 ViewJudgement ask_product(const Layout<Size>& block, const Layout<Size>& grid, const Facts& facts) {
-  ViewJudgement result = judge_tiling(repetition(block, grid, stride_order(block, facts)), facts);
+  ViewJudgement result =
+      judge_tiling(repetition(block, grid, stride_order(block, facts), quotient_under(facts)), facts);
   result.layout = joined(result.layout, block);
   return result;
 }

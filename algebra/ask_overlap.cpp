@@ -23,16 +23,21 @@ bool is_nested(const Layout<Size>& layout, std::size_t axis, const Facts& facts)
   return facts.proves(le(layout.shape[axis], 1) || gt(step, span.highest - span.lowest) || below);
 }
 
-/// A layout of fewer axes that overlaps exactly where this one does, if there is one.
-std::optional<Layout<Size>> with_fewer_axes(Layout<Size> layout, const Facts& facts) {
+/// Merges the axes that continue one another, in any order or direction. That changes no collision.
+Layout<Size> with_runs_merged(Layout<Size> layout) {
   for (std::size_t inner = 0; inner < layout.rank(); ++inner) {
     const Size continued = layout.strides[inner] * layout.shape[inner];
+    const Size reversed = -continued;
     for (std::size_t outer = 0; outer < layout.rank(); ++outer) {
-      if (outer == inner || (layout.strides[outer] != continued && layout.strides[outer] != -continued)) continue;
+      if (outer == inner || (layout.strides[outer] != continued && layout.strides[outer] != reversed)) continue;
       layout.shape[inner] *= layout.shape[outer];
-      return detail::without_axis(layout, outer);
+      return with_runs_merged(detail::without_axis(layout, outer));
     }
   }
+  return layout;
+}
+
+std::optional<Layout<Size>> without_a_nested_axis(const Layout<Size>& layout, const Facts& facts) {
   for (std::size_t axis = 0; axis < layout.rank(); ++axis) {
     if (is_nested(layout, axis, facts)) return detail::without_axis(layout, axis);
   }
@@ -178,8 +183,9 @@ Judgement ask_overlap(const Layout<Size>& layout, const Facts& facts) {
     repeats = repeats || (eq(simple.strides[axis], 0) && ge(simple.shape[axis], 2));
     if (simple.strides[axis] != 0 && simple.shape[axis] != 1) moving.append(simple.shape[axis], simple.strides[axis]);
   }
+  moving = with_runs_merged(moving);
   PairCollisions pairs = pair_collisions(moving, known);
-  for (std::optional<Layout<Size>> fewer; !pairs.exact && (fewer = with_fewer_axes(moving, known));) {
+  for (std::optional<Layout<Size>> fewer; !pairs.exact && (fewer = without_a_nested_axis(moving, known));) {
     moving = *fewer;
     pairs = pair_collisions(moving, known);
   }

@@ -182,19 +182,27 @@ constexpr Conditional<Int> compose(const Layout<Int>& outer, const Layout<Int>& 
   return compose(std::span(&outer, 1), inner, budget);
 }
 
+/// `a / b` where it is whole. In its place, the symbolic questions also use their facts.
+struct WrittenQuotient {
+  template <class S>
+  constexpr std::optional<S> operator()(const S& a, const S& b) const {
+    return known_quotient(a, b);
+  }
+};
+
 /// `inner` with each axis split where it crosses a break of `outer` in whole steps, which is how CuTe shapes a
 /// composition. The addresses and their order stay. Law refine.
-template <SizeDomain S>
-constexpr Layout<S> refine(const Layout<S>& inner, const Layout<S>& outer) {
+template <SizeDomain S, class Quotient = WrittenQuotient>
+constexpr Layout<S> refine(const Layout<S>& inner, const Layout<S>& outer, const Quotient& quotient = {}) {
   const Layout<S> periods = dense(coalesce(outer).shape);
   Layout<S> result{{}, {}, inner.offset};
   for (std::size_t axis = 0; axis < inner.rank(); ++axis) {
     const S& stride = inner.strides[axis];
     S size = inner.shape[axis];
     for (const S& period : periods.strides) {
-      std::optional<S> steps = known_quotient(period, stride);
+      std::optional<S> steps = quotient(period, stride);
       if (steps && is_false(ge(*steps, 0))) steps = checked_sub(S(Int{0}), *steps);
-      const std::optional<S> rounds = steps ? known_quotient(size, *steps) : std::nullopt;
+      const std::optional<S> rounds = steps ? quotient(size, *steps) : std::nullopt;
       if (!rounds || identical(*steps, Int{1}) || identical(*rounds, Int{1})) continue;
       result.append(*rounds, checked_mul(stride, *steps));
       size = *steps;

@@ -18,10 +18,10 @@ Condition::Condition(Kind kind, Size size, std::vector<Condition> parts) {
 
 Condition Condition::comparison(Kind kind, const Size& size) {
   const Int constant = size.constant_term();
-  if (size.constant()) return kind == Kind::nonnegative ? constant >= 0 : (constant == 0) == (kind == Kind::zero);
-
   Int content = 0;
   for (const Monomial& monomial : size.monomials()) content = std::gcd(content, checked_abs(monomial.coefficient));
+  if (content == 0) return kind == Kind::nonnegative ? constant >= 0 : (constant == 0) == (kind == Kind::zero);
+
   if (kind != Kind::nonnegative) {
     if (constant % content != 0) return kind == Kind::nonzero;
     if (size.monomials().front().coefficient < 0) content = -content;

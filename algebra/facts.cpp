@@ -261,10 +261,10 @@ void Facts::confine(const Atom& symbol, const SizeRange& range) {
 
 void Facts::revisit(const Atom& symbol) {
   if (relations_.empty() || steps_left_ <= 0) return;
-  const auto stale = std::ranges::stable_partition(
-      relations_, [&](const Condition& relation) { return !mentions(relation, symbol.name()); });
-  const std::vector<Condition> again(stale.begin(), stale.end());
-  relations_.erase(stale.begin(), stale.end());
+  const auto stale = [&](const Condition& relation) { return mentions(relation, symbol.name()); };
+  std::vector<Condition> again;
+  std::ranges::copy_if(relations_, std::back_inserter(again), stale);
+  std::erase_if(relations_, stale);
   for (const Condition& relation : again) record(relation);
 }
 

@@ -88,7 +88,7 @@ Condition with_least_cases(const Condition& condition, const Facts& facts) {
     if (range.has_lowest() && facts.proves(!least || condition)) cases.push_back(least);
   }
   if (cases.empty()) return condition;
-  const Condition simple = any(std::move(cases));
+  Condition simple = any(std::move(cases));
   if (facts.rules_out(condition && !simple)) return simple;
   return std::ranges::min({condition, facts.simplify(simple || condition)}, {}, &Condition::nodes);
 }

@@ -12,7 +12,7 @@ struct OpenCases {
   Condition region;
   /// Has `unknowns` beside the sizes. Within the region, the answer is `affirms` exactly where some values satisfy it.
   Condition certificate;
-  Symbols unknowns;
+  Symbols unknowns;  ///< Without any there is no certificate.
   bool affirms = false;
   std::string reason;
 };

@@ -24,7 +24,11 @@ struct AxisWalk {
 
   /// Law walk-step.
   constexpr void pass(const S& size, const S& axis_stride) {
-    stride = select_equal(size, Int{1}, stride, checked_mul(axis_stride, size));
+    if constexpr (Decided<S>) {
+      stride = checked_mul(select_equal(size, Int{1}, stride, axis_stride), size);
+    } else {
+      stride = select(eq(size, 1), stride, axis_stride * size);
+    }
     position = checked_mul(position, size);
   }
 };
@@ -81,7 +85,7 @@ template <SizeDomain S>
 class Breaks<S> {
  public:
   struct Storage {
-    S positions[max_layout_rank + 2];
+    S positions[max_layout_rank + 1];
     S strides[max_layout_rank + 1];
   };
 
@@ -93,17 +97,21 @@ class Breaks<S> {
     count_ += walk.breaks_at(size, stride);
   }
 
-  constexpr void close() {
-    queue_.positions[count_] = queue_.positions[count_ + 1] = queue_.strides[count_] = Int{-1};
-    next_ = queue_.positions[0];
-  }
+  /// No position is negative, so none takes the end of the queue.
+  constexpr void close() { queue_.positions[count_] = queue_.strides[count_] = Int{-1}; }
 
   constexpr S take(const S& position, const S& otherwise) {
-    const S stride = select_equal(next_, position, queue_.strides[taken_], otherwise);
-    const S after = select_equal(next_, position, queue_.positions[taken_ + 1], next_);
-    taken_ += eq(next_, position);
-    next_ = after;
+    const S next = queue_.positions[taken_];
+    const S stride = select_equal(next, position, queue_.strides[taken_], otherwise);
+    taken_ += eq(next, position);
     return stride;
+  }
+
+  /// Whether a break that was not taken lies before `position`.
+  [[nodiscard]] constexpr bool missed(const S& position) const {
+    const S& next = queue_.positions[taken_];
+    if constexpr (std::same_as<S, Int>) return static_cast<std::uint64_t>(next) < static_cast<std::uint64_t>(position);
+    return ge(next, 0) && lt(next, position);
   }
 
   [[nodiscard]] constexpr bool all_taken() const { return taken_ == count_; }
@@ -112,7 +120,6 @@ class Breaks<S> {
   Storage& queue_;
   std::size_t count_ = 0;
   std::size_t taken_ = 0;
-  S next_ = Int{-1};
 };
 
 /// A view that exists has only strides that the walk over its source checked. So where this product does not fit, there
@@ -138,7 +145,8 @@ struct BreakMatch {
 };
 
 /// Fills `new_strides`. `resolve(axis, count)` gives the size to use for a negative one in `shape`.
-template <SizeDomain S, class Resolve>
+/// With `stop_early` it returns at the first break that is missed.
+template <SizeDomain S, bool stop_early = false, class Resolve>
 [[gnu::always_inline]] constexpr BreakMatch<S> match_breaks(std::span<const S> sizes, std::span<const S> strides,
                                                             std::span<const S> shape, S* new_strides,
                                                             const Resolve& resolve) {
@@ -150,8 +158,8 @@ template <SizeDomain S, class Resolve>
 
   AxisWalk<S> source{Int{1}, first_stride};
   for (std::size_t axis = sizes.size(); axis-- > 0;) {
-    const S size = sizes[axis];
-    const S stride = strides[axis];
+    const S& size = sizes[axis];
+    const S& stride = strides[axis];
     if (is_false(ge(size, 0))) refuse("a size is negative");
     breaks.add(source, size, stride);
     source.pass(size, stride);
@@ -160,6 +168,9 @@ template <SizeDomain S, class Resolve>
 
   AxisWalk<S> target{Int{1}, first_stride};
   for (std::size_t axis = shape.size(); axis-- > 0;) {
+    if constexpr (stop_early) {
+      if (breaks.missed(target.position) && ne(source.position, 0)) return {source.position, source.position, false};
+    }
     S size = shape[axis];
     if (is_false(ge(size, 0))) [[unlikely]] {
       size = resolve(axis, source.position);
@@ -211,13 +222,12 @@ constexpr Conditional<S> reshape(const Layout<S>& from, const std::type_identity
   return view;
 }
 
-/// The same on a caller's own arrays, and without -1. It writes a stride for each size of `shape`, and says whether
-/// they are a view's.
+/// The same on a caller's own arrays, and without -1. Where there is a view, it writes a stride for each size.
 template <SizeDomain S = Int>
 constexpr Truth<S> reshape_strides(std::type_identity_t<std::span<const S>> sizes,
                                    std::type_identity_t<std::span<const S>> strides,
                                    std::type_identity_t<std::span<const S>> shape, S* new_strides) {
-  return detail::match_breaks<S>(sizes, strides, shape, new_strides, detail::RefuseNegative<S>()).is_view();
+  return detail::match_breaks<S, Decided<S>>(sizes, strides, shape, new_strides, detail::RefuseNegative<S>()).is_view();
 }
 
 /// The axes from `first` up to but not including `last`, at offset 0.

@@ -11,8 +11,9 @@ Samples::Samples(const Facts& facts, int round) : facts_(facts), round_(round), 
 Samples::Column Samples::drawn(const SizeRange& range) const {
   const Int spread = round_ == 0 ? 2 : Int{4} << (round_ % 3);
   const Int wanted = range.has_lowest() ? range.lowest : 1 - spread / 2 + (round_ == 0 ? 1 : 0);
-  const Int first = std::max<Wide>(range.lowest, std::min<Wide>(wanted, Wide{range.highest} - spread + 1));
-  const Int most = std::min<Wide>(spread - 1, Wide{range.highest} - first);
+  const auto first =
+      static_cast<Int>(std::max<Wide>(range.lowest, std::min<Wide>(wanted, Wide{range.highest} - spread + 1)));
+  const auto most = static_cast<Int>(std::min<Wide>(spread - 1, Wide{range.highest} - first));
   Column column;
   if (round_ == 0 && free_symbols_ < lane_bits.size()) {
     for (std::size_t lane = 0; lane < lanes; ++lane)

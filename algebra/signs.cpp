@@ -22,7 +22,8 @@ std::vector<Atom> entangled_atoms(const Size& size) {
       if (entangled && std::ranges::count(atoms, atom) == 0) atoms.push_back(atom);
     }
   }
-  std::ranges::stable_sort(atoms, std::greater<>(), &Atom::nodes);
+  std::ranges::sort(
+      atoms, [](const Atom& a, const Atom& b) { return a.nodes() != b.nodes() ? a.nodes() > b.nodes() : a < b; });
   return atoms;
 }
 

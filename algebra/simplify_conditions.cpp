@@ -95,7 +95,7 @@ Condition Simplifier::comparison(const Condition& comparison) const {
   }
   if (const std::optional<Condition> bound = on_one_symbol(comparison)) return *bound;
   const Size simpler = size(comparison.size());
-  const Condition plain = simpler == comparison.size() ? comparison : Condition::comparison(comparison.kind(), simpler);
+  Condition plain = simpler == comparison.size() ? comparison : Condition::comparison(comparison.kind(), simpler);
   if (!plain.is_comparison()) return plain;
   const bool negated = plain.kind() == Kind::nonzero;
   const Condition positive = negated ? !plain : plain;
@@ -165,7 +165,7 @@ std::optional<Condition> Simplifier::by_choice(const Condition& comparison) cons
     const Facts context = given(guard);
     return context.contradictory_ ? Condition(false) : Simplifier(context, shown_).condition(branch);
   };
-  const Condition if_true = under(choice, first);
+  Condition if_true = under(choice, first);
   const Condition if_false = under(!choice, second);
   if (if_true == if_false) return if_true;
   if (if_true.is_true()) return choice || if_false;

@@ -100,7 +100,7 @@ std::optional<Size> Simplifier::atom(const Atom& atom) const {
     return shows_all() || may_show(value) ? std::optional(value) : std::nullopt;
   }
   if (!shows_all() && (atom.kind() == Atom::Kind::quotient || atom.kind() == Atom::Kind::remainder)) {
-    const Size value = facts_.reduce(Size(atom));
+    Size value = facts_.reduce(Size(atom));
     if (may_show(value)) return value;
   }
   const Size value = compound(atom);

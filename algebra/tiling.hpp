@@ -126,25 +126,27 @@ struct Tiling {
 };
 
 /// CuTe's `logical_divide`: `from` after the copies of `tiler` that fill its positions.
-template <SizeDomain S>
-constexpr Tiling<S> division(const Layout<S>& from, const Layout<S>& tiler, const Axes& order) {
+template <SizeDomain S, class Quotient = WrittenQuotient>
+constexpr Tiling<S> division(const Layout<S>& from, const Layout<S>& tiler, const Axes& order,
+                             const Quotient& quotient = {}) {
   const S count = element_count(from.shape);
   const Conditional<S> copies = complement(tiler, order, count);
   if (is_false(copies.when)) return {from, tiler, false, 0};
-  const Layout<S> within = refine(tiler, from);
-  const Layout<S> inner = joined(refine(copies.layout, from), within);
+  const Layout<S> within = refine(tiler, from, quotient);
+  const Layout<S> inner = joined(refine(copies.layout, from, quotient), within);
   return {from, inner, copies.when && in_bounds(inner, count), within.rank()};
 }
 
 /// CuTe's `logical_product`: where the copies of `block` start when `grid` orders them. Join `block` to the result.
-template <SizeDomain S>
-constexpr Tiling<S> repetition(const Layout<S>& block, const Layout<S>& grid, const Axes& order) {
+template <SizeDomain S, class Quotient = WrittenQuotient>
+constexpr Tiling<S> repetition(const Layout<S>& block, const Layout<S>& grid, const Axes& order,
+                               const Quotient& quotient = {}) {
   const AddressSpan<S> span = address_span(grid);
   const S capacity = checked_mul(element_count(block.shape), checked_add(span.highest, S(Int{1})));
   const Conditional<S> copies = complement(block, order, capacity);
   if (is_false(copies.when)) return {block, grid, false, 0};
-  return {copies.layout, refine(grid, copies.layout), copies.when && !is_empty(grid.shape) && ge(span.lowest, 0),
-          block.rank()};
+  return {copies.layout, refine(grid, copies.layout, quotient),
+          copies.when && !is_empty(grid.shape) && ge(span.lowest, 0), block.rank()};
 }
 
 /// The leading axes pick a tile, and the last `tile_rank` run within it.

@@ -31,7 +31,7 @@ Json verdict_json(const Judgement& judgement, const Facts& facts) {
   Json answer;
   answer["verdict"] = to_string(judgement.verdict);
   if (judgement.open) {
-    answer["reason"] = judgement.open->reason + "; Z3 did not settle it";
+    answer["reason"] = judgement.open->reason;
     answer["holds_when"] = condition_text(judgement.condition, facts);
     return answer;
   }

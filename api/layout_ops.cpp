@@ -55,6 +55,16 @@ Json dense_json(const Layout<Size>& layout, const Facts& facts) {
   return answer;
 }
 
+Json collision_json(const Layout<Size>& layout, const std::optional<Layout<Size>>& other, const Bindings& at) {
+  const Layout<Int> fixed = evaluate(layout, at);
+  const std::optional<Collision> found = other ? find_overlap(fixed, evaluate(*other, at)) : find_overlap(fixed);
+  if (!found) throw std::logic_error("the example of an overlap has none");
+  return {{"sizes", bindings_json(at)},
+          {"first", integers_json(found->first)},
+          {"second", integers_json(found->second)},
+          {"address", address(fixed, found->first)}};
+}
+
 }  // namespace
 
 Json answer_reshape(const Json& request) {
@@ -86,13 +96,11 @@ Json overlap_json(const Layout<Size>& layout, const std::optional<Layout<Size>>&
   Json answer = verdict_json(overlap, facts);
   const std::optional<Bindings> at = overlap.verdict == Holds::always ? facts.find_sizes(true).sizes : overlap.holds_at;
   if (!at) return answer;
-  const Layout<Int> fixed = evaluate(layout, *at);
-  const std::optional<Collision> found = other ? find_overlap(fixed, evaluate(*other, *at)) : find_overlap(fixed);
-  if (!found) throw std::logic_error("the example of an overlap has none");
-  answer["collision"] = {{"sizes", bindings_json(*at)},
-                         {"first", integers_json(found->first)},
-                         {"second", integers_json(found->second)},
-                         {"address", address(fixed, found->first)}};
+  try {
+    answer["collision"] = collision_json(layout, other, *at);
+  } catch (const Overflow&) {  // The verdict stands even where its example is too large to work out.
+    answer["collision"] = {{"sizes", bindings_json(*at)}};
+  }
   return answer;
 }
 

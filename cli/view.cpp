@@ -80,7 +80,7 @@ void print_properties(const Json& report) {
   }
   const Json& overlap = report["overlap"];
   fmt::print("  overlap: {}", how_often(overlap));
-  if (overlap.contains("collision")) {
+  if (overlap.contains("collision") && overlap["collision"].contains("address")) {
     const Json& found = overlap["collision"];
     fmt::print("; {} and {} share address {}{}", listed(found["first"]), listed(found["second"]),
                text(found["address"]), sizes_text(found["sizes"]));

@@ -21,7 +21,7 @@ class Settler {
     const Satisfiable consistent = facts_.find_sizes(true).sizes ? Satisfiable::yes : solver_.check(stated_).verdict;
     if (consistent == Satisfiable::no) throw Error("the assumptions contradict each other");
     if (consistent == Satisfiable::unknown) return;
-    if (judgement_.open) close(*judgement_.open);
+    if (judgement_.open && !judgement_.open->unknowns.empty()) close(*judgement_.open);
     if (!judgement_.open) decide();
   }
 

@@ -63,6 +63,8 @@ TEST(Oracle, AnswersEveryLayoutOp) {
       {"{'op':'inverse','side':'left','layout':{'shape':[4,3],'strides':[5,1]}}", "always"},
       {"{'op':'complement','layout':{'shape':[2,2],'strides':[3,2]},'capacity':12}", "never"},
       {"{'op':'divide','layout':{'shape':['N']},'tiler':{'shape':[4]}}", "N % 4 == 0"},
+      {"{'op':'divide','layout':{'shape':['M','N'],'strides':['P',1]},'tiler':{'shape':[4]},'assume':'N % 4 == 0'}",
+       "always"},
       {"{'op':'product','layout':{'shape':[4]},'grid':{'shape':['N']}}", "always"},
       {"{'op':'holds','sizes':['N'],'condition':'N*N >= N'}", "always"},
   };

@@ -242,6 +242,9 @@ LAYOUT_PROPERTY(reshape_complete) {
   const Shape<Int> shape =
       *between(0, 9) == 0 ? generators::layout().operator*().shape : *generators::regrouped(from.shape);
   HOLDS(answers(reshape(from, shape), addresses(from), shape));
+  Constant view{shape, shape, from.offset};
+  const bool found = reshape_strides(from.shape, from.strides, shape, view.strides.data());
+  HOLDS(answers({view, found}, addresses(from), shape));
 }
 
 LAYOUT_PROPERTY(reshape_groups) {

@@ -194,6 +194,25 @@ SYMBOLIC_PROPERTY(a_chain_is_one_view_exactly_where_its_addresses_are) {
   });
 }
 
+SYMBOLIC_PROPERTY(divide_and_product_agree_with_the_constant_forms) {
+  const Symbolic layout = *generators::symbolic_layout(2);
+  const Symbolic other{{std::array<Size, 4>{2, A, B, 4}[*between(0, 3)]}, {*between(1, 2)}};
+  const World world({layout});
+  const bool divides = *between(0, 1) == 0;
+  try {
+    const ViewJudgement tiles =
+        divides ? ask_divide(layout, other, world.facts) : ask_product(layout, other, world.facts);
+    world.check(tiles, [&](const Bindings& at) {
+      const Layout<Int> first = evaluate(layout, at);
+      const Tiled fixed = divides ? divide(first, evaluate(other, at)) : product(first, evaluate(other, at));
+      HOLDS(!evaluate(tiles.condition, at) || addresses(fixed.layout) == addresses(evaluate(tiles.layout, at)));
+      return fixed.when;
+    });
+  } catch (const Undecided&) {
+    RC_DISCARD("the order of the strides depends on the sizes");
+  }
+}
+
 /// The symbolic forms of the other operations agree with the constant ones, which the laws hold against enumeration.
 SYMBOLIC_PROPERTY(storage_and_tiling_agree_with_the_constant_forms) {
   const Symbolic layout = *generators::symbolic_layout(3);

@@ -99,6 +99,15 @@ LAYOUT_PROOF(reshape_complete) {
   for_all_reshapes([]<class S>(const Layout<Size>& from, const Shape<Size>& shape, S) {
     return implies(equal_counts(from.shape, shape) && has_view(from, shape), reshape(as<S>(from), shape).when);
   });
+  // The form for a caller's own arrays stops at the first break that is missed.
+  const Layout<Traced> source = as<Traced>(any_layout(3));
+  const Shape<Traced> target = symbols("m", 3);
+  EXPECT_TRUE(proved_on_each_path(at_least(source.shape, 1) && at_least(target, 1), [&] {
+    Shape<Traced> strides = target;
+    const bool is_view = reshape_strides<Traced>(source.shape, source.strides, target, strides.data());
+    const auto [view, when] = terms(reshape(source, target));
+    return iff(is_view, when) && implies(when, same(strides, view.strides));
+  }));
   const Layout<Size> from = any_layout(2);
   const Shape<Size> shape = symbols("m", 2);
   const Condition empty = is_empty(from.shape) || is_empty(shape);
