@@ -140,9 +140,9 @@ class CarrySearch {
 /// The part of `inner` after which its carries in `outer` repeat. Law carry-period.
 constexpr Shape<Int> one_period(const Layout<Int>& outer, Layout<Int> inner) {
   const Layout<Int> runs = coalesce(outer);
-  const Int period = runs.rank() == 0 ? 1 : element_count(runs.shape) / runs.shape[0];
+  const Int period = runs.rank() == 0 ? 1 : floor_div(element_count(runs.shape), runs.shape[0]);
   for (std::size_t axis = 0; axis < inner.rank(); ++axis) {
-    const Int steps = period / std::gcd(period, inner.strides[axis] % period);
+    const Int steps = floor_div(period, std::gcd(period, floor_mod(inner.strides[axis], period)));
     if (steps < inner.shape[axis]) inner.shape[axis] = steps + 1;
   }
   return inner.shape;

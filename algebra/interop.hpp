@@ -61,14 +61,15 @@ constexpr Layout<Int> from_mdspan(const Strided& strided) {
 }
 
 /// To a `layout_stride::mapping`, which has no offset: add `layout.offset` to the pointer. It needs positive strides.
-template <class Mapping>
+/// For CUDA's mdspan, pass `cuda::std::array` too.
+template <class Mapping, template <class, std::size_t> class Array = std::array>
 constexpr Mapping to_mdspan(const Layout<Int>& layout) {
   using Extents = typename Mapping::extents_type;
   using Index = typename Extents::index_type;
   check_layout(layout);
   if (layout.rank() != Extents::rank()) throw Error("the mapping has another rank than the layout");
-  std::array<Index, Extents::rank()> sizes{};
-  std::array<Index, Extents::rank()> strides{};
+  Array<Index, Extents::rank()> sizes{};
+  Array<Index, Extents::rank()> strides{};
   for (std::size_t axis = 0; axis < layout.rank(); ++axis) {
     const std::size_t fixed = Extents::static_extent(axis);
     if (fixed != std::dynamic_extent && std::cmp_not_equal(fixed, layout.shape[axis])) {

@@ -100,6 +100,7 @@ class Breaks<S> {
   /// No position is negative, so none takes the end of the queue.
   constexpr void close() { queue_.positions[count_] = queue_.strides[count_] = Int{-1}; }
 
+  // NOLINTBEGIN(clang-analyzer-core.*): the analyser cannot see that `taken_` never passes `count_`.
   constexpr S take(const S& position, const S& otherwise) {
     const S next = queue_.positions[taken_];
     const S stride = select_equal(next, position, queue_.strides[taken_], otherwise);
@@ -113,6 +114,7 @@ class Breaks<S> {
     if constexpr (std::same_as<S, Int>) return static_cast<std::uint64_t>(next) < static_cast<std::uint64_t>(position);
     return ge(next, 0) && lt(next, position);
   }
+  // NOLINTEND(clang-analyzer-core.*)
 
   [[nodiscard]] constexpr bool all_taken() const { return taken_ == count_; }
 

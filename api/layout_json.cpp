@@ -21,7 +21,7 @@ Expression guarded(const Expression& expression, const Facts& facts) {
     if (!quotient && atom.kind() != Atom::Kind::remainder) return rewrite_operands(atom, guard);
     const Size dividend = rewrite_atoms(atom.operands()[0], guard);
     const Size divisor = rewrite_atoms(atom.operands()[1], guard);
-    const Size value = quotient ? floor_div(dividend, divisor) : floor_mod(dividend, divisor);
+    Size value = quotient ? floor_div(dividend, divisor) : floor_mod(dividend, divisor);
     if (facts.proves(ne(atom.operands()[1], 0))) return value;
     return select(ne(divisor, 0), value, quotient ? 0 : dividend);
   };
@@ -55,8 +55,8 @@ Size RequestReader::integer(const Json& value, const std::string& where) {
 
 Shape<Size> RequestReader::integers(const Json& value, const std::string& where) {
   Shape<Size> sizes;
-  if (value == "") return sizes;
   if (value.is_string()) {
+    if (value.get_ref<const std::string&>().empty()) return sizes;
     sizes = in_field(where, [&] { return parse_sizes(value.get_ref<const std::string&>(), &defined_); });
   } else if (!value.is_array()) {
     throw Error(where + ": expected a list");
@@ -99,7 +99,7 @@ Shape<Size> RequestReader::shape(const std::string& key) {
 }
 
 Size RequestReader::size(const Json& value, const std::string& where) {
-  const Size size = integer(value, where);
+  Size size = integer(value, where);
   facts_.declare(size, least_size_);
   return size;
 }
@@ -114,8 +114,7 @@ Axes RequestReader::axes(const std::string& key, std::size_t rank) {
 
 Condition RequestReader::condition(const Json& value, const std::string& where) {
   if (!value.is_string()) throw Error(where + ": expected an expression in a string");
-  const Condition read =
-      in_field(where, [&] { return parse_condition(value.get_ref<const std::string&>(), &defined_); });
+  Condition read = in_field(where, [&] { return parse_condition(value.get_ref<const std::string&>(), &defined_); });
   facts_.declare(select(read, 1, 0));
   return read;
 }

@@ -76,11 +76,11 @@ class Generator {
 };
 
 /// Real calls, as the peer's is. The first is its counterpart: arrays in, strides out.
-[[gnu::noipa]] bool strides_of(std::span<const Int> sizes, std::span<const Int> strides, std::span<const Int> to,
-                               Int* new_strides) {
+[[gnu::noinline, gnu::used]] bool strides_of(std::span<const Int> sizes, std::span<const Int> strides,
+                                             std::span<const Int> to, Int* new_strides) {
   return reshape_strides(sizes, strides, to, new_strides);
 }
-[[gnu::noipa]] Conditional<Int> answer(const Query& query) { return reshape(query.from, query.to); }
+[[gnu::noinline, gnu::used]] Conditional<Int> answer(const Query& query) { return reshape(query.from, query.to); }
 
 /// Each side jumps on the verdict, as a caller would.
 Int all_strides(const std::vector<Query>& queries) {

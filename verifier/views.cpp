@@ -1,3 +1,4 @@
+#include <stridewise/verifier/smt/solver.hpp>
 #include <stridewise/verifier/views.hpp>
 
 namespace stridewise {
@@ -6,16 +7,13 @@ namespace {
 /// A question with infinitely many kinds of certificate never closes.
 constexpr int most_certificates = 8;
 constexpr Int small_value = 16;
+/// A solver grows with each question, so a long stream replaces it.
+constexpr unsigned questions_for_a_solver = 64;
 
 class Settler {
  public:
-  Settler(Judgement& judgement, const Facts& facts, Solver& solver, std::chrono::milliseconds limit)
-      : judgement_(judgement), facts_(facts), solver_(solver), stated_(facts.stated()), deadline_(solver.deadline) {
-    solver.deadline = std::min(deadline_, Solver::Clock::now() + limit);
-  }
-  ~Settler() { solver_.deadline = deadline_; }
-  Settler(const Settler&) = delete;
-  Settler& operator=(const Settler&) = delete;
+  Settler(Judgement& judgement, const Facts& facts, Solver& solver)
+      : judgement_(judgement), facts_(facts), solver_(solver), stated_(facts.stated()) {}
 
   void run() {
     const Satisfiable consistent = facts_.find_sizes(true).sizes ? Satisfiable::yes : solver_.check(stated_).verdict;
@@ -79,17 +77,20 @@ class Settler {
   const Facts& facts_;
   Solver& solver_;
   Condition stated_;
-  Solver::Clock::time_point deadline_;
 };
 
 }  // namespace
 
-void settle(Judgement& judgement, const Facts& facts, Solver& solver, std::chrono::milliseconds limit) {
+void settle(Judgement& judgement, const Facts& facts, std::chrono::milliseconds limit) {
   if (judgement.verdict != Holds::unknown) return;
+  thread_local std::optional<Solver> solver;
+  thread_local unsigned questions = 0;
+  if (questions++ % questions_for_a_solver == 0) solver.emplace();
+  solver->deadline = Solver::Clock::now() + limit;
   try {
-    Settler(judgement, facts, solver, limit).run();
+    Settler(judgement, facts, *solver).run();
   } catch (const Undecided&) {  // What was learned before the time limit stays true.
-    solver.check_deadline();
+    return;
   }
 }
 

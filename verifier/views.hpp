@@ -1,8 +1,9 @@
 // Z3 on the layout questions that the algebra leaves open.
 #pragma once
 
+#include <chrono>
+
 #include <stridewise/algebra/judgement.hpp>
-#include <stridewise/verifier/smt/solver.hpp>
 
 namespace stridewise {
 
@@ -11,8 +12,7 @@ inline constexpr std::chrono::milliseconds layout_time_limit{2000};
 
 /// Decides an `unknown` judgement where Z3 can, and otherwise narrows its open cases. Any other verdict stays as it is
 /// and costs nothing. Throws Error if the facts contradict each other.
-void settle(Judgement& judgement, const Facts& facts, Solver& solver = thread_solver(),
-            std::chrono::milliseconds limit = layout_time_limit);
+void settle(Judgement& judgement, const Facts& facts, std::chrono::milliseconds limit = layout_time_limit);
 
 /// `settled(ask_overlap(layout, facts), facts)`
 template <std::derived_from<Judgement> AnyJudgement>

@@ -8,7 +8,7 @@ int main(void) {
   stridewise_layout batched;
   if (stridewise_make(4, (int64_t[]){2, 20, 12, 4}, NULL, 0, &heads) != STRIDEWISE_YES ||
       stridewise_transpose(&heads, (int[]){0, 2, 1, 3}, &heads) != STRIDEWISE_YES) {
-    fprintf(stderr, "%s\n", stridewise_last_error());
+    fputs(stridewise_last_error(), stderr);
     return 1;
   }
   if (stridewise_collapse(&heads, 0, 1, &batched) == STRIDEWISE_NO) puts("two sequences need a copy");

@@ -77,11 +77,13 @@ LAYOUT_PROPERTY(broadcast) {
   const Conditional<Int> view = broadcast(from, shape);
   HOLDS(view.when == std::equal(from.shape.begin(), from.shape.end(), shape.begin() + 1,
                                 [](Int size, Int wanted) { return size == wanted || size == 1; }));
-  HOLDS(!view.when || reads(view.layout, from, [&](Index index) {
+  if (!view.when) return;
+  const auto source = [&](Index index) {
     index.erase(index.begin());
     for (std::size_t axis = 0; axis < from.rank(); ++axis) index[axis] *= from.shape[axis] == 1 ? 0 : 1;
     return index;
-  }));
+  };
+  HOLDS(reads(view.layout, from, source));
 }
 
 LAYOUT_PROPERTY(slice) {

@@ -103,7 +103,7 @@ struct World {
 /// Z3 is slow on some of what stays open, so it gets a moment only.
 template <class AnyJudgement>
 AnyJudgement briefly_settled(AnyJudgement judgement, const Facts& facts) {
-  settle(judgement, facts, thread_solver(), std::chrono::milliseconds(20));
+  settle(judgement, facts, std::chrono::milliseconds(20));
   return judgement;
 }
 

@@ -31,7 +31,7 @@ TEST(Settle, ClosesOpenCases) {
   facts.assume(parse_condition("A <= 1000 and B <= 1000 and C <= 1000"));
   Judgement overlap = ask_overlap(layout, facts);
   ASSERT_TRUE(overlap.open);
-  settle(overlap, facts, thread_solver(), std::chrono::minutes(1));
+  settle(overlap, facts, std::chrono::minutes(1));
   EXPECT_EQ(to_string(overlap.condition), "A >= 2 and B >= 2 and C >= 2");
   EXPECT_EQ(overlap.verdict, Holds::when);
 }
