@@ -71,7 +71,8 @@ void add_value_lemmas(const Size& size, std::set<std::vector<Atom>>& seen, std::
   }
 }
 
-/// Two quotients by one divisor are most often equal or next to each other, and so is one quotient and 0.
+/// Two quotients by one divisor are most often equal or next to each other, or opposite if their dividends are.
+/// One quotient is most often near 0.
 void add_neighbour_lemmas(std::span<const Condition> formulas, std::vector<Condition>& lemmas) {
   std::set<Atom> quotients;
   for (const Condition& formula : formulas) {
@@ -84,7 +85,10 @@ void add_neighbour_lemmas(std::span<const Condition> formulas, std::vector<Condi
     const Size& divisor = first.operands()[1];
     for (const Atom& second : quotients) {
       if (second < first || second.operands()[1] != divisor) continue;
-      const Size gap = first == second ? Size(first) : Size(first) - Size(second);
+      const bool opposed = exact_quotient(first.operands()[0] + second.operands()[0], divisor).has_value();
+      const Size gap = first == second ? Size(first)
+                       : opposed       ? Size(first) + Size(second)
+                                       : Size(first) - Size(second);
       for (const Int step : {-1, 0, 1}) {
         lemmas.push_back(product_lemma(divisor, gap - step) && product_lemma(divisor, step - gap));
       }

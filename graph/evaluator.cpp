@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cfenv>
 #include <cmath>
 #include <limits>
 
@@ -9,6 +10,8 @@ namespace stridewise {
 namespace {
 
 constexpr Number undefined = std::numeric_limits<Number>::quiet_NaN();
+
+constexpr Number nudge = 0x1p-60L;
 
 /// Stands in for an uninterpreted function: smooth, but neither linear, even, odd nor symmetric.
 Number some_function(const std::string& name, DType type, std::span<const Number> operands) {
@@ -165,6 +168,20 @@ Number Evaluator::rounded(DType type, Number value) const {
   return precision_ == Precision::f64 && is_float(type) ? static_cast<double>(value) : value;
 }
 
+Number Evaluator::computed(const Term& term, std::span<const Number> operands) const {
+  const Function function = term.function;
+  const bool may_round = function <= Function::divide || function == Function::power ||
+                         (function >= Function::sqrt && function <= Function::cos);
+  if (precision_ == Precision::f64 || !is_float(term.type) || !may_round)
+    return rounded(term.type, compute(function, term.type, operands));
+  std::feclearexcept(FE_INEXACT);
+  const Number value = compute(function, term.type, operands);
+  // An extreme value absorbs what is added to it at every precision, and that is its purpose.
+  if (std::fetestexcept(FE_INEXACT) == 0 || (term.extreme && std::fabs(value) >= info(term.type).largest / 2))
+    return value;
+  return value + value * (precision_ == Precision::extended_up ? nudge : -nudge);
+}
+
 void Evaluator::fold(Code& code, std::size_t depth, std::optional<Number>& total) {
   if (depth < code.loops.size()) {
     const auto& [variable, extent] = code.loops[depth];
@@ -176,8 +193,7 @@ void Evaluator::fold(Code& code, std::size_t depth, std::optional<Number>& total
     }
   } else if (run(code.condition) != 0) {
     const Number value = run(*code.operands[0]);
-    total = total ? rounded(code.term->type, compute(code.term->function, code.term->type, std::array{*total, value}))
-                  : value;
+    total = total ? computed(*code.term, std::array{*total, value}) : value;
   }
 }
 
@@ -206,7 +222,7 @@ Number Evaluator::run(Code& code) {
     case Term::Kind::apply: {
       std::array<Number, 3> values{};
       std::ranges::transform(code.operands, values.begin(), [&](Code* operand) { return run(*operand); });
-      return rounded(term.type, compute(term.function, term.type, std::span(values).first(code.operands.size())));
+      return computed(term, std::span(values).first(code.operands.size()));
     }
     default: {
       std::vector<Number> values(code.operands.size());

@@ -55,6 +55,7 @@ class Evaluator {
   Number element(const Array& array, std::span<const Integer> index);
   void fold(Code& code, std::size_t depth, std::optional<Number>& total);
   Number rounded(DType type, Number value) const;
+  Number computed(const Term& term, std::span<const Number> operands) const;
   std::optional<std::vector<Number>> multiply_matrices(const Scalar& term, std::span<const Loop> loops);
 
   FindArray find_array_;

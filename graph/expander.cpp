@@ -7,6 +7,7 @@ namespace stridewise {
 namespace {
 
 constexpr int max_depth = 500;
+constexpr int max_index_steps = 4096;
 
 /// Runs an action when the block is left.
 template <class Action>
@@ -26,8 +27,9 @@ Size wrapped(DType type, const Size& size) {
   return floor_mod(size - least, period) + least;
 }
 
-Size as_size(const Term& term) {
-  const auto operand = [&](std::size_t position) { return as_size(*term.operands[position]); };
+Size as_size(const Term& term, int& steps) {
+  if (--steps < 0) throw Undecided("an index that takes so many steps is not modelled");
+  const auto operand = [&](std::size_t position) { return as_size(*term.operands[position], steps); };
   if (is_float(term.type) || term.partial || term.extreme)
     throw Undecided("an index made of such values is not modelled");
   if (term.kind == Term::Kind::constant && to_integer(*term.number)) return *to_integer(*term.number);
@@ -73,7 +75,10 @@ Scalar Expander::element(NodeId id, const Sizes& index) {
   return node.element ? node.element(*this, index) : make_read(node.type, node.name, index, resolve(node.shape));
 }
 
-Size Expander::integer(NodeId id, const Sizes& index) { return as_size(*read(id, index)); }
+Size Expander::integer(NodeId id, const Sizes& index) {
+  int steps = max_index_steps;
+  return as_size(*read(id, index), steps);
+}
 
 Scalar Expander::choose(const Condition& condition, const Build& if_true, const Build& if_false) {
   const Condition known = resolve(condition);
@@ -138,7 +143,11 @@ Scalar Expander::truth_of(const Requirement& requirement) {
     if (atom.kind() != Atom::Kind::lookup) return rewrite_operands(atom, look_up);
     return integer(*node_named(atom.name()), Sizes(atom.operands().begin(), atom.operands().end()));
   };
-  return reduce(Function::logical_and, "all", requirement.loops, true, [&] {
+  return reduce(Function::logical_and, "all", requirement.loops, requirement.reached, [&] {
+    if (!requirement.some.empty()) {
+      return reduce(Function::logical_or, "any", requirement.some, requirement.condition,
+                    [] { return make_constant(DType::boolean, 1); });
+    }
     return make_choice(resolve(rewrite_atoms(requirement.condition, look_up)), make_constant(DType::boolean, 1),
                        make_constant(DType::boolean, 0));
   });

@@ -107,17 +107,17 @@ NodeId Graph::add(std::string_view op_name, Arguments arguments, Place place) {
   return NodeId{nodes_.size() - 1};
 }
 
-void Graph::require(const Condition& condition, std::string failure, Place place, std::span<const Loop> along) {
-  const Condition guarded = implies(reached, condition);
-  if (guarded.is_true()) return;
-  std::vector<Loop> loops = open_loops;
-  loops.insert(loops.end(), along.begin(), along.end());
-  requirements.push_back({guarded, std::move(loops), std::move(failure), place});
+void Graph::require(Requirement requirement) {
+  requirement.loops.insert(requirement.loops.begin(), open_loops.begin(), open_loops.end());
+  requirement.reached = reached;
+  if (requirement.some.empty())
+    requirement.condition = implies(std::exchange(requirement.reached, true), requirement.condition);
+  if (!requirement.some.empty() || !requirement.condition.is_true()) requirements.push_back(std::move(requirement));
 }
 
 void Graph::check_requirements() const {
   for (const Requirement& requirement : requirements) {
-    if (requirement.condition.is_false() && requirement.loops.empty())
+    if (requirement.condition.is_false() && requirement.loops.empty() && requirement.some.empty())
       throw PlacedError(requirement.place, requirement.failure);
   }
 }

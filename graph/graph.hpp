@@ -52,9 +52,16 @@ struct Requirement {
   std::vector<Loop> loops;
   std::string failure;  ///< What is wrong where it does not hold
   Place place;
+  /// Where there are any, the condition need only hold at some point of these, and only where `reached` does.
+  std::vector<Loop> some;
+  Condition reached;
+  /// Where it fails the graph may have a meaning, but not one that is modelled. It is never assumed and never refutes.
+  bool is_limit = false;
 
   /// Whether it speaks of the elements of a tensor, and not only of sizes.
   [[nodiscard]] bool needs_values() const;
+  /// Whether each round of it is a fact wherever the graph is defined.
+  [[nodiscard]] bool is_fact() const { return some.empty() && !is_limit; }
 };
 
 class Expander;
@@ -95,8 +102,11 @@ class Graph {
   [[nodiscard]] std::span<const Node> nodes() const { return nodes_; }
   [[nodiscard]] std::size_t size() const { return nodes_.size(); }
 
-  /// Adds a requirement that applies where the nodes being added are evaluated, at each point of `along`.
-  void require(const Condition& condition, std::string failure, Place place, std::span<const Loop> along = {});
+  /// Adds a requirement that applies where the nodes being added are evaluated.
+  void require(Requirement requirement);
+  void require(const Condition& condition, std::string failure, Place place) {
+    require({condition, {}, std::move(failure), place});
+  }
   /// Throws PlacedError if some requirement is plainly false.
   void check_requirements() const;
 
@@ -128,9 +138,10 @@ struct Rule {
   std::string name;
   Graph before;
   Graph after;
-  /// How many nodes and requirements come before the two sides.
+  /// How many nodes come before the two sides.
   std::size_t shared_nodes = 0;
-  std::size_t shared_requirements = 0;
+  /// `before` without the statements that it does not use, if those have requirements.
+  std::optional<Graph> left_alone;
 };
 
 /// Visits the integers, numbers, words and tensors of an argument.

@@ -13,6 +13,8 @@ std::vector<Int> shape_at(const Node& node, const Bindings& sizes) {
 
 namespace {
 
+constexpr Int steps_per_read_expanded = 64;
+
 /// Expands at given sizes.
 class SizedExpander : public Expander {
  public:
@@ -55,7 +57,7 @@ class Interpreter : public SizedExpander {
   const Requirement* failed(bool on_values) {
     for (const Requirement& requirement : graph_.requirements) {
       if (requirement.needs_values() != on_values) continue;
-      const bool plain = requirement.loops.empty() && !on_values;
+      const bool plain = requirement.loops.empty() && requirement.some.empty() && !on_values;
       if (plain ? !evaluate(requirement.condition, sizes_) : tabulate(truth_of(requirement), {})[0] != 1)
         return &requirement;
     }
@@ -83,6 +85,7 @@ class Interpreter : public SizedExpander {
  private:
   Scalar element(NodeId id, const Sizes& index) override {
     const Node& node = graph_[id];
+    budget_.spend(steps_per_read_expanded);
     return node.loop_variables.empty() ? make_read(node.type, name_of(id), index, {}) : node.element(*this, index);
   }
 

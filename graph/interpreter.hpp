@@ -21,7 +21,9 @@ struct Array {
 using Arrays = std::map<std::string, Array>;
 
 /// What every float operation rounds to, whatever its type. Only `astype` rounds to a narrower type.
-enum class Precision { f64, extended };
+/// The last two are long double, with each inexact result moved a little away from 0, or toward it. A value that
+/// depends on which is not known from a run.
+enum class Precision { f64, extended_up, extended_down };
 
 struct RunOptions {
   Precision precision = Precision::f64;

@@ -89,14 +89,20 @@ Scalar make_scalar(Term term) {
   for (const Scalar& operand : term.operands) {
     term.extreme |= operand->extreme;
     term.partial |= operand->partial;
+    term.greatest_constant = std::max(term.greatest_constant, operand->greatest_constant);
   }
+  // Half the largest value: extreme values are often written with a few digits only.
+  const bool takes_type = term.kind == Kind::constant || is_function(term, Function::cast);
+  term.extreme |= takes_type && is_float(term.type) && term.greatest_constant >= info(term.type).largest / 2;
   return std::make_shared<Term>(std::move(term));
 }
 
 Scalar make_constant(DType type, const Rational& number) {
-  // Half the largest value: extreme values are often written with a few digits only.
-  const bool extreme = is_float(type) && abs(number) >= info(type).largest / 2;
-  return make_scalar({.kind = Kind::constant, .type = type, .number = number, .extreme = extreme});
+  return make_scalar(
+      {.kind = Kind::constant,
+       .type = type,
+       .number = number,
+       .greatest_constant = static_cast<double>(std::min<Number>(to_number(abs(number)), info(DType::f64).largest))});
 }
 
 Scalar make_size(DType type, const Size& size) {

@@ -22,6 +22,7 @@ struct Loop {
   Size extent;
 
   [[nodiscard]] const std::string& name() const { return variable.atom()->name(); }
+  friend bool operator==(const Loop&, const Loop&) = default;
 };
 
 Condition ranges_of(std::span<const Loop> loops);
@@ -56,6 +57,8 @@ struct Term {
   bool extreme = false;
   /// It may be undefined for some finite inputs.
   bool partial = false;
+  /// The magnitude of the greatest constant within. A cast can make an infinity of it.
+  double greatest_constant = 0;
 };
 
 inline bool is_function(const Term& term, Function function) {

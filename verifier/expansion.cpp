@@ -45,6 +45,7 @@ class Numbering : public Expander {
       const Scalar term = node.element(*this, index);
       read.extreme = term->extreme;
       read.partial = term->partial;
+      read.greatest_constant = term->greatest_constant;
     } catch (const Undecided&) {
       read.extreme = read.partial = true;
     }
@@ -75,6 +76,15 @@ std::pair<Cuts, Cuts> common_nodes(const Graph& before, const Graph& after) {
   const Numbering left(before, numbers);
   const Numbering right(after, numbers);
   return {cuts_of(before, left.reads, right.reads), cuts_of(after, right.reads, left.reads)};
+}
+
+bool have_same_outputs(const Graph& before, const Graph& after) {
+  std::map<std::string, std::size_t> numbers;
+  const Numbering left(before, numbers);
+  const Numbering right(after, numbers);
+  return std::ranges::equal(before.outputs, after.outputs, [&](NodeId a, NodeId b) {
+    return left.reads[static_cast<std::size_t>(a)]->name == right.reads[static_cast<std::size_t>(b)]->name;
+  });
 }
 
 Scalar Expansion::element(NodeId id, const Sizes& index) {

@@ -12,6 +12,9 @@ using Cuts = std::map<NodeId, Scalar>;
 /// The nodes that two graphs compute alike from the same inputs. A cut keeps whether it may be extreme or undefined.
 std::pair<Cuts, Cuts> common_nodes(const Graph& before, const Graph& after);
 
+/// Whether the outputs are computed by the same ops from the same inputs.
+bool have_same_outputs(const Graph& before, const Graph& after);
+
 class Expansion : public Expander {
  public:
   Expansion(const Graph& graph, Scope& scope, const Cuts& cuts) : Expander(graph), scope_(scope), cuts_(cuts) {}

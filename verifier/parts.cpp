@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::size_t least_nodes = 32;
 constexpr std::size_t max_candidates = 3;
-constexpr int plain_input_kinds = 3;
+
 constexpr double max_replayed_work = 1 << 19;
 constexpr double max_replayed_paths = 256;
 constexpr int max_failures_in_a_row = 6;

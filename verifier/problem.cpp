@@ -88,7 +88,8 @@ Problem::Problem(Solver& solver, Graph before_graph, Graph after_graph, std::spa
   bounds.assume(assumed);
   for (const Requirement& requirement : before.requirements) {
     Evidence unused;  // Leaving a fact out needs no proof.
-    if (requirement.needs_values() || bounds.shows(requirement.condition, unused)) continue;
+    if (requirement.is_limit) after.requirements.push_back(requirement);
+    if (!requirement.is_fact() || requirement.needs_values() || bounds.shows(requirement.condition, unused)) continue;
     if (requirement.loops.empty()) {
       defined = defined && requirement.condition;
     } else if (!solver.proves(given() && ranges_of(requirement.loops), requirement.condition, Effort::quick)) {

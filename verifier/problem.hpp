@@ -19,7 +19,7 @@ struct Problem {
   [[nodiscard]] Condition given() const { return assumed && defined; }
 
   Graph before;
-  /// Its requirements include that the inputs have its shapes, and what it assumes itself.
+  /// Its requirements include that the inputs have its shapes, what it assumes itself, and the limits of both.
   Graph after;
   Int least_size;
   /// The least sizes, and what the user requires.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <stridewise/verifier/proof.hpp>
 #include <stridewise/verifier/sums/correspondence.hpp>
+#include <stridewise/verifier/sums/signs.hpp>
 
 namespace stridewise {
 namespace {
@@ -10,6 +11,7 @@ namespace {
 /// Graphs with fewer nodes than this together are expanded whole.
 constexpr std::size_t least_nodes_to_cut = 32;
 constexpr int max_case_depth = 12;
+constexpr std::size_t max_clamps = 4;
 constexpr std::size_t max_doubts = 48;
 constexpr std::chrono::milliseconds quick_patience{100};
 
@@ -17,6 +19,14 @@ constexpr std::chrono::milliseconds quick_patience{100};
 Condition condition_in(const Term& truth) {
   const Term& body = *truth.operands[0];
   return body.kind == Term::Kind::choice ? body.condition : Condition(*body.number != 0);
+}
+
+/// A requirement that implies this one, and that asks for no point of its own.
+Requirement with_witness(Requirement requirement) {
+  if (requirement.some.empty()) return requirement;
+  requirement.condition = implies(std::exchange(requirement.reached, true),
+                                  at_either_end(std::exchange(requirement.some, {}), requirement.condition));
+  return requirement;
 }
 
 }  // namespace
@@ -41,7 +51,8 @@ std::optional<Exactness> Proof::attempt(Effort effort, const Condition& narrowin
 
 std::optional<Exactness> Proof::by_cases(const Case& given, int depth) {
   if (solver_.check(given.facts, Effort::quick).verdict == Satisfiable::no) return Exactness::bits;
-  const std::vector<Case> cases = depth < max_case_depth ? split(solver_, given) : std::vector<Case>();
+  std::vector<Case> cases = depth < max_case_depth ? split(solver_, given) : std::vector<Case>();
+  if (cases.empty() && depth < max_case_depth) cases = split_by_clamps(given);
   if (cases.empty()) return directly(given, Effort::thorough);
   Exactness weakest = Exactness::bits;
   for (const Case& part : cases) {
@@ -51,6 +62,27 @@ std::optional<Exactness> Proof::by_cases(const Case& given, int depth) {
     weakest = std::max(weakest, *exactness);
   }
   return weakest;
+}
+
+/// Splits on whether a slice is clamped or an axis broadcast, where there are few such questions.
+std::vector<Case> Proof::split_by_clamps(const Case& given) {
+  Scope scope(solver_, given.facts, 0, given.definitions);
+  std::vector<Condition> open;
+  for (const Graph* graph : {&problem_.before, &problem_.after}) {
+    for (const Node& node : graph->nodes()) {
+      for (const Size& extent : node.loop_variables.empty() ? node.shape : Sizes()) {
+        for_each_atom(scope.simplify(extent), [&](const Atom& atom) {
+          if (atom.kind() < Atom::Kind::minimum || atom.kind() > Atom::Kind::select) return;
+          const Condition test =
+              atom.kind() == Atom::Kind::select ? atom.condition() : le(atom.operands()[0], atom.operands()[1]);
+          if (std::ranges::count(open, test) == 0) open.push_back(test);
+        });
+      }
+    }
+  }
+  if (open.empty() || open.size() > max_clamps) return {};
+  return {solved(solver_, {given.facts && open[0], given.definitions}),
+          solved(solver_, {given.facts && !open[0], given.definitions})};
 }
 
 std::optional<Exactness> Proof::directly(const Case& given, Effort effort) {
@@ -79,8 +111,15 @@ std::optional<Exactness> Proof::directly(const Case& given, Effort effort) {
 }
 
 bool Proof::is_defined(Scope& scope, Expansion& before, Expansion& after) {
-  return std::ranges::all_of(problem_.after.requirements, [&](const Requirement& requirement) {
-    obstacle = fmt::format("line {} may be undefined: {}", requirement.place.line, requirement.failure);
+  return std::ranges::all_of(problem_.after.requirements, [&](const Requirement& written) {
+    obstacle = fmt::format("line {} may be {}: {}", written.place.line,
+                           written.is_limit ? "beyond what is modelled" : "undefined", written.failure);
+    const auto same = [&](const Requirement& other) {
+      return std::tie(other.condition, other.loops, other.some, other.reached) ==
+             std::tie(written.condition, written.loops, written.some, written.reached);
+    };
+    if (!written.some.empty() && std::ranges::any_of(problem_.before.requirements, same)) return true;
+    const Requirement requirement = with_witness(written);
     if (requirement.loops.empty() && !requirement.needs_values()) {
       return scope.evident(requirement.condition) || scope.demands(scope.simplify(requirement.condition));
     }
@@ -90,7 +129,8 @@ bool Proof::is_defined(Scope& scope, Expansion& before, Expansion& after) {
       // Any one round of a requirement of BEFORE is a fact. Which round is a guess.
       Condition known;
       for (const Requirement& other : problem_.before.requirements) {
-        if (other.needs_values() != requirement.needs_values() || (other.loops.empty() && !other.needs_values()))
+        if (!other.is_fact() || other.needs_values() != requirement.needs_values() ||
+            (other.loops.empty() && !other.needs_values()))
           continue;
         const Scalar given = before.truth_of(other);
         Sizes equations;

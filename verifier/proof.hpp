@@ -23,6 +23,7 @@ class Proof {
 
  private:
   std::optional<Exactness> by_cases(const Case& given, int depth);
+  std::vector<Case> split_by_clamps(const Case& given);
   std::optional<Exactness> directly(const Case& given, Effort effort);
   std::optional<Exactness> within(Scope& scope, const std::pair<Cuts, Cuts>& cuts);
   bool is_defined(Scope& scope, Expansion& before, Expansion& after);

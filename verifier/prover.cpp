@@ -41,7 +41,12 @@ bool Prover::refines(const Scalar& before, const Scalar& after) {
   // Identical computations have identical domains.
   if (exactness_ == Exactness::bits) return equal(before, after);
   return scope_.assuming(size_domain(scope_, before), [&] {
-    return equal(before, after) && (domain_includes(*this, scope_, after, before) || pointwise(before, after, true));
+    scope_.moving = Scope::Moving::not_asked;
+    if (!equal(before, after)) {
+      if (std::exchange(scope_.moving, Scope::Moving::allowed) == Scope::Moving::not_asked || !equal(before, after))
+        return false;
+    }
+    return domain_includes(*this, scope_, after, before) || pointwise(before, after, true);
   });
 }
 

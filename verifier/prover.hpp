@@ -41,7 +41,6 @@ class Prover {
   bool vanishes(Sum sum);
   bool cancel_first(Sum& sum, bool whole);
   bool is_empty(const Summand& summand, bool demand);
-  bool clear_denominator(Sum& sum);
 
   Scope& scope_;
   Exactness exactness_;

@@ -13,15 +13,34 @@ namespace {
 using Kind = Counterexample::Kind;
 
 constexpr Int budget = 1 << 21;
+constexpr Int max_drawn_elements = 1 << 18;
 constexpr std::size_t probes_per_output = 12;
 /// One element of attention at a sequence length of 2048 can take this many steps.
 constexpr Int long_probe_budget = 1 << 26;
 constexpr std::size_t long_probes = 1;
 
+/// The kinds of input, in the order in which they are tried.
+enum class Values {
+  small,
+  positive,
+  rising,
+  falling,
+  ties,
+  many_digits,
+  zeros,
+  extreme,
+  least_positive,
+  tiny,
+  large_positive,
+  at_constants,
+  past_constants
+};
+static_assert(static_cast<int>(Values::past_constants) + 1 == input_kinds);
+
 /// The element at each position of each input, for one kind of input.
 class Draw {
  public:
-  Draw(const Problem& problem, int kind) : kind_(kind) {
+  Draw(const Problem& problem, int kind) : kind_(static_cast<Values>(kind)) {
     for (const Graph* graph : {&problem.before, &problem.after}) {
       for (const Node& node : graph->nodes()) {
         if (node.op == nullptr || node.op->name != "constant") continue;
@@ -34,44 +53,48 @@ class Draw {
 
   [[nodiscard]] Number operator()(DType type, const std::string& input, Int position) const {
     std::size_t bits = std::hash<std::string>{}(input);
-    for (const Int word : {Int{kind_}, position, Int{1}}) bits = hash_combine(bits, static_cast<std::size_t>(word));
+    for (const Int word : {static_cast<Int>(kind_), position, Int{1}})
+      bits = hash_combine(bits, static_cast<std::size_t>(word));
     const auto below = [&](std::size_t count) { return static_cast<Number>((bits >> 8U) % count); };
+    const auto ramp = static_cast<Number>(position + 1);
     const Number sign = (bits & 1U) != 0 ? -1 : 1;
     const Number value = round_to(type, type == DType::boolean ? below(2)
-                                        : is_float(type)       ? real(below, sign)
-                                                               : integer(type, below, sign));
+                                        : is_float(type)       ? real(below, sign, ramp)
+                                                               : integer(type, below, sign, ramp));
     return std::isfinite(value) ? value : sign;
   }
 
  private:
-  [[nodiscard]] Number real(const auto& below, Number sign) const {
+  [[nodiscard]] Number real(const auto& below, Number sign, Number ramp) const {
     switch (kind_) {
-      case 0: return sign * (1 + below(24)) / 8;
-      case 1: return (1 + below(24)) / 8;
-      case 2: return -(1 + below(24)) / 8;
-      case 3: return below(4) - 1;
-      case 4: return sign * (1 + below(1U << 30U)) / 0x1p29L;
-      case 5: return 0;
-      case 6: return sign * std::ldexp(1 + below(8) / 8, static_cast<int>(below(11)));
-      case 7: return (1 + below(15)) / 16;
-      case 8: return sign * (1 + below(24)) / 4096;
-      case 9: return 2 + below(4096) / 16;
+      case Values::small: return sign * (1 + below(24)) / 8;
+      case Values::positive: return (1 + below(24)) / 8;
+      case Values::rising: return ramp / 16;
+      case Values::falling: return -ramp / 16;
+      case Values::ties: return below(4) - 1;
+      case Values::many_digits: return sign * (1 + below(1U << 30U)) / 0x1p29L;
+      case Values::zeros: return 0;
+      case Values::extreme: return sign * std::ldexp(1 + below(8) / 8, static_cast<int>(below(11)));
+      case Values::least_positive: return (1 + below(15)) / 16;
+      case Values::tiny: return sign * (1 + below(24)) / 4096;
+      case Values::large_positive: return 2 + below(4096) / 16;
       default: return near_constant(below, sign);
     }
   }
 
-  [[nodiscard]] Number integer(DType type, const auto& below, Number sign) const {
+  [[nodiscard]] Number integer(DType type, const auto& below, Number sign, Number ramp) const {
     switch (kind_) {
-      case 0: return sign * below(9);
-      case 1: return below(2);
-      case 2: return 1 + below(3);
-      case 3: return below(4) - 1;
-      case 4: return sign * below(1U << 30U);
-      case 5: return 0;
-      case 6: return std::ldexp(1.0L, info(type).digits) + below(4) - 2;
-      case 7: return below(3);
-      case 8: return -1 - below(4);
-      case 9: return 1 + below(100);
+      case Values::small: return sign * below(9);
+      case Values::positive: return below(2);
+      case Values::rising: return ramp;
+      case Values::falling: return -ramp;
+      case Values::ties: return below(4) - 1;
+      case Values::many_digits: return sign * below(1U << 30U);
+      case Values::zeros: return 0;
+      case Values::extreme: return std::ldexp(1.0L, info(type).digits) + below(4) - 2;
+      case Values::least_positive: return 1 + below(3);
+      case Values::tiny: return below(3);
+      case Values::large_positive: return 1 + below(100);
       default: return near_constant(below, sign);
     }
   }
@@ -79,22 +102,31 @@ class Draw {
   [[nodiscard]] Number near_constant(const auto& below, Number sign) const {
     if (constants_.empty()) return sign * (1 + below(64)) / 4;
     const Number constant = constants_[static_cast<std::size_t>(below(constants_.size() * 3)) / 3];
-    return kind_ == 10 ? constant + (below(7) < 3 ? 0 : sign) : constant * 2 * sign;
+    return kind_ == Values::at_constants ? constant + (below(7) < 3 ? 0 : sign) : constant * 2 * sign;
   }
 
-  int kind_;
+  Values kind_;
   std::vector<Number> constants_;
 };
 
-/// Two runs of both graphs, the second more precise. A gap that rounding made shrinks in the second.
-bool is_real_gap(Number before, Number after, Number precise_before, Number precise_after) {
-  if (precise_before == precise_after || std::isnan(precise_before) || std::isnan(precise_after)) return false;
-  if (std::isinf(precise_before) || std::isinf(precise_after))
-    return before == precise_before && after == precise_after;
-  const Number gap = precise_after - precise_before;
-  // Below this, both precisions can round alike by chance.
-  const Number noise = std::max(std::fabs(before), std::fabs(after)) * 0x1p-48L;
-  return std::fabs(gap) > noise && std::fabs(after - before - gap) <= std::fabs(gap) / 64;
+constexpr std::array precisions{Precision::f64, Precision::extended_up, Precision::extended_down};
+
+/// An element before and after, at each precision.
+using Readings = std::array<std::pair<Number, Number>, precisions.size()>;
+
+/// A gap that rounding made changes with the precision.
+bool is_real_gap(const Readings& readings, bool of_floats) {
+  const auto [before, after] = readings.front();
+  if (before == after || std::isnan(after)) return false;
+  if (!of_floats || std::isinf(before) || std::isinf(after))
+    return std::ranges::count(readings, readings.front()) == std::ssize(readings);
+  const Number gap = std::fabs(after - before);
+  // Below this, all precisions can round alike by chance.
+  return gap > std::max(std::fabs(before), std::fabs(after)) * 0x1p-48L &&
+         std::ranges::all_of(readings, [&](const auto& other) {
+           return std::fabs(other.second - other.first - (readings.front().second - readings.front().first)) <=
+                  gap / 64;
+         });
 }
 
 bool has_undefined(const Run& run) {
@@ -104,6 +136,7 @@ bool has_undefined(const Run& run) {
 }
 
 Counterexample undefined_by(const Requirement& requirement) {
+  if (requirement.is_limit) throw Undecided(requirement.failure);
   return {Kind::undefined,
           fmt::format("the rewritten side is undefined at line {}: {}", requirement.place.line, requirement.failure)};
 }
@@ -122,8 +155,8 @@ class Trial {
     Arrays arrays;
     Int position = 0;
     if (!lazily)
-      return make_inputs(
-          first_, sizes_, [&](const Node& input) { return draw(input.type, input.name, position++); }, limits());
+      return make_inputs(first_, sizes_, [&](const Node& input) { return draw(input.type, input.name, position++); },
+                         {.budget = max_drawn_elements});
     for (const NodeId id : first_.inputs) {
       const Node& input = first_[id];
       arrays[input.name] = {
@@ -163,15 +196,19 @@ class Trial {
     if (after.failed != nullptr) return undefined_by(*after.failed);
     if (std::ranges::equal(before.outputs, after.outputs, {}, &Array::values, &Array::values)) return std::nullopt;
     std::feclearexcept(FE_ALL_EXCEPT);
-    const Run precise_before = run(first_, inputs, Precision::extended);
-    const Run precise_after = run(second_, inputs, Precision::extended);
+    std::vector<std::pair<Run, Run>> precise;
+    for (const Precision precision : std::span(precisions).subspan(1)) {
+      const auto& [left, right] = precise.emplace_back(run(first_, inputs, precision), run(second_, inputs, precision));
+      if (has_undefined(left) || right.failed != nullptr) return std::nullopt;
+    }
     const bool in_range = std::fetestexcept(FE_OVERFLOW | FE_UNDERFLOW) == 0;
-    if (has_undefined(precise_before) || precise_after.failed != nullptr) return std::nullopt;
     for (std::size_t output = 0; output < before.outputs.size(); ++output) {
       for (std::size_t position = 0; position < before.outputs[output].values.size(); ++position) {
-        const auto at = [&](const Run& run) { return run.outputs[output].values[position]; };
+        const auto at = [&](const Run& left, const Run& right) {
+          return std::pair(left.outputs[output].values[position], right.outputs[output].values[position]);
+        };
         std::optional<Counterexample> found =
-            judged(output, {at(before), at(after), at(precise_before), at(precise_after)}, in_range);
+            judged(output, {at(before, after), std::apply(at, precise[0]), std::apply(at, precise[1])}, in_range);
         if (!found) continue;
         found->index = index_of(static_cast<Int>(position), before.outputs[output].shape);
         found->first_difference = parting(before, after, output);
@@ -195,11 +232,10 @@ class Trial {
           return interpret_element(graph, sizes_, inputs, output, index,
                                    {precision, probe < long_probes ? long_probe_budget : budget, deadline_});
         };
-        const Number before = at(first_, Precision::f64);
-        const Number after = at(second_, Precision::f64);
-        if (before == after || std::isnan(before)) continue;
-        std::optional<Counterexample> found =
-            judged(output, {before, after, at(first_, Precision::extended), at(second_, Precision::extended)}, false);
+        const auto both = [&](Precision precision) { return std::pair(at(first_, precision), at(second_, precision)); };
+        const std::pair<Number, Number> plain = both(precisions[0]);
+        if (plain.first == plain.second || std::isnan(plain.first)) continue;
+        std::optional<Counterexample> found = judged(output, {plain, both(precisions[1]), both(precisions[2])}, false);
         if (!found) continue;
         found->index = index;
         return found;
@@ -212,14 +248,12 @@ class Trial {
   [[nodiscard]] RunOptions limits(Precision precision = Precision::f64) const { return {precision, budget, deadline_}; }
 
   /// `in_range` says that nothing overflowed or underflowed, which can make a value undefined that is not so.
-  [[nodiscard]] std::optional<Counterexample> judged(std::size_t output, std::array<Number, 4> values,
+  [[nodiscard]] std::optional<Counterexample> judged(std::size_t output, const Readings& readings,
                                                      bool in_range) const {
-    const auto [before, after, precise_before, precise_after] = values;
-    const bool lost = std::isnan(after) && std::isnan(precise_after) && in_range;
-    const bool exact =
-        !is_float(first_[first_.outputs[output]].type) && before == precise_before && after == precise_after;
-    if (!lost && !(exact ? before != after : is_real_gap(before, after, precise_before, precise_after)))
-      return std::nullopt;
+    const auto [before, after] = readings.front();
+    const bool lost =
+        in_range && std::ranges::all_of(readings, [](const auto& reading) { return std::isnan(reading.second); });
+    if (!lost && !is_real_gap(readings, is_float(first_[first_.outputs[output]].type))) return std::nullopt;
     const std::string name = output_name(first_, output);
     return Counterexample{
         .kind = lost ? Kind::undefined : Kind::value,

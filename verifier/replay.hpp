@@ -35,7 +35,10 @@ struct Replay {
 };
 
 /// How many kinds of input there are to try: plain ones first, then ties, zeros, large ones and the edges of a type.
-inline constexpr int input_kinds = 12;
+inline constexpr int input_kinds = 13;
+inline constexpr int plain_input_kinds = 4;
+/// Runs are slow past this size, and a fault that needs one seldom needs special values too.
+inline constexpr Int large_size = 600;
 
 /// These stop at the deadline of `solver`.
 Replay replay(const Solver& solver, const Problem& problem, const Bindings& sizes, int kinds);

@@ -47,6 +47,15 @@ class Scope {
   [[nodiscard]] Condition facts() const;
   [[nodiscard]] Solver& solver() const { return solver_; }
 
+  /// Some laws move a scale or a function out of a term. Where they apply to one side only, they hide that the two
+  /// sides match, so a proof is first tried without them.
+  enum class Moving { not_asked, refused, allowed };
+  bool may_move_functions() {
+    if (moving == Moving::not_asked) moving = Moving::refused;
+    return moving == Moving::allowed;
+  }
+  Moving moving = Moving::not_asked;
+
   /// How hard `demands` tries.
   Effort effort = Effort::thorough;
   /// For each demand that failed, the facts with its negation. Their models are likely counterexamples.

@@ -6,9 +6,6 @@
 namespace stridewise {
 namespace {
 
-constexpr int plain_input_kinds = 3;
-/// Runs are slow from here on, and a fault that needs such a size seldom needs special values too.
-constexpr Int large_size = 600;
 constexpr std::size_t max_constants = 12;
 constexpr std::size_t max_repairs = 8;
 constexpr int max_points_below = 20000;
@@ -37,7 +34,7 @@ bool Search::fits(const Bindings& sizes) const {
 std::optional<Counterexample> Search::at(const Bindings& sizes, int kinds) {
   solver_.check_deadline();
   const auto is_large = [](const auto& entry) { return entry.second > large_size; };
-  if (std::ranges::any_of(sizes, is_large)) kinds = std::min(kinds, 2);
+  if (std::ranges::any_of(sizes, is_large)) kinds = std::min(kinds, plain_input_kinds);
   int& tried = tried_[sizes];
   if (tried >= kinds) return std::nullopt;
   Replay result = replay(solver_, problem_, sizes, kinds);
@@ -98,14 +95,16 @@ std::vector<Int> Search::constants() const {
     add_all(atom.condition());
   };
   for (const Graph* graph : {&problem_.before, &problem_.after}) {
+    // Past this a count wraps, or loses digits.
+    for (const Node& node : graph->nodes()) {
+      if (info(node.type).digits <= info(DType::f16).digits) found.insert(Int{1} << info(node.type).digits);
+    }
     for_each_size(*graph, [&](const Size& size) {
       add(size);
       for_each_atom(size, add_within);
     });
   }
-  for (const Node& node : problem_.before.nodes()) {
-    if (is_integer(node.type) && info(node.type).bytes == 1) found.insert({128, 256});  // Where a count wraps
-  }
+
   add_all(problem_.assumed);
   for_each_atom(problem_.assumed, add_within);
   std::set<Int> magnitudes;
@@ -227,19 +226,24 @@ Counterexample Search::shrunk(Counterexample found) {
   const auto lower = [&](const std::vector<std::string>& names) {
     bool lowered = false;
     const auto magnitude = [&] { return static_cast<std::uint64_t>(checked_abs(found.sizes.at(names[0]))); };
-    for (std::uint64_t step = std::bit_floor(magnitude()); step > 0; step /= 2) {
+    // A large size is most often just past a threshold, and then halving would only confirm that.
+    const bool large = magnitude() > large_size;
+    for (std::uint64_t step = large ? 1 : std::bit_floor(magnitude()); step > 0;) {
       const Int value = found.sizes.at(names[0]);
+      const bool first_large_step = large && !lowered;
       // The least values come first: a fault may show at 1 and at 5, but not between.
       for (const Int smaller : {Int{0}, Int{1}, Int{2}, value - (value > 0 ? 1 : -1) * static_cast<Int>(step)}) {
         Bindings sizes = found.sizes;
         for (const std::string& name : names) sizes[name] = smaller;
         if (static_cast<std::uint64_t>(std::abs(smaller)) >= magnitude() || !fits(sizes)) continue;
-        if (std::optional<Counterexample> next = at(sizes, std::max(found.input_kind + 1, 2))) {
+        if (std::optional<Counterexample> next =
+                at(sizes, std::max(found.input_kind + 1, found.sizes.at(names[0]) > 8 ? plain_input_kinds : 2))) {
           found = std::move(*next);
           lowered = true;
           break;
         }
       }
+      step = first_large_step && lowered ? std::bit_floor(magnitude()) : step / 2;
     }
     return lowered;
   };

@@ -25,6 +25,14 @@ std::set<std::string> names_called(const Problem& problem, std::string_view op) 
   return names;
 }
 
+/// Whether some values of a tensor make the node undefined.
+bool has_restricted_operand(const Graph& graph, const Node& node) {
+  constexpr std::array names{"divide", "floor_divide", "remainder", "reciprocal", "sqrt", "rsqrt", "log"};
+  if (std::ranges::count(names, node.op->name) == 0) return false;
+  const Node& operand = graph[node.operands.back()];
+  return operand.op == nullptr || operand.op->name != "constant";
+}
+
 std::vector<std::string> assumptions_of(const Problem& problem, Exactness exactness) {
   std::vector<std::string> lines;
   for (const Condition& fact : conjuncts(problem.assumed)) lines.push_back(to_string(fact));
@@ -37,6 +45,12 @@ std::vector<std::string> assumptions_of(const Problem& problem, Exactness exactn
       lines.push_back(to_string(fact));
     } else {
       lines.emplace_back("the original side is defined");
+    }
+  }
+  const std::vector<bool> live = live_nodes(problem.before);
+  for (auto is_live = live.begin(); const Node& node : problem.before.nodes()) {
+    if (*is_live++ && node.op != nullptr && has_restricted_operand(problem.before, node)) {
+      lines.push_back(fmt::format("{} at line {} stays in its domain", node.op->name, node.place.line));
     }
   }
   if (exactness == Exactness::reals) lines.emplace_back("inputs are finite");

@@ -13,7 +13,7 @@ def dense_call(a, b, batch, m, n, k, transposed) {
 
 # The epilogue reads one element of the bias for each column.
 def with_bias(product, bias, n) {
-  return product + [bias[j] for j in range(n)]
+  return product + array([bias[j] for j in range(n)])
 }
 
 def erf_gelu(x) {

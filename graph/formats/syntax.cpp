@@ -168,6 +168,7 @@ Syntax Parser::postfixed() {
         std::vector<Syntax> parts = items_until(")", &Parser::item);
         parts.insert(parts.begin(), std::move(value));
         value = tree(Kind::call, name.text, name.place, std::move(parts));
+        value.is_method = true;
       } else {
         value = tree(Kind::attribute, name.text, place, std::move(value));
       }

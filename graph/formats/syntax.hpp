@@ -37,6 +37,8 @@ struct Syntax {
   std::vector<Syntax> parts;
   Place place;
   int height = 1;
+  /// A call written `x.f(...)`, whose first part is `x`.
+  bool is_method = false;
 };
 
 /// Reads tokens from left to right. Throws PlacedError.

@@ -11,6 +11,11 @@ Meaning constant(Call& call) {
   const Argument& value = call.argument("value");
   const auto* size = value.as<Size>();
   if (size != nullptr && !size->constant()) {
+    if (is_integer(type) && type != DType::i64) {
+      const Condition below = type == DType::u64 ? Condition(true) : le(*size, static_cast<Int>(info(type).largest));
+      call.require(below && ge(*size, is_signed(type) ? -static_cast<Int>(info(type).largest) - 1 : 0),
+                   fmt::format("{} is no value of {}", to_string(*size), info(type).name));
+    }
     return {type, {}, [type, size = *size](Expander& e, const Sizes&) { return e.value(type, size); }};
   }
   Scalar scalar;
@@ -36,7 +41,7 @@ Meaning iota(Call& call) {
   const Sizes shape = call.shape("shape");
   const DType type = call.type("dtype", DType::i64);
   return {type, shape, [type, axis = call.axis("axis", shape.size(), 0)](Expander& e, const Sizes& index) {
-            return e.value(type, index[axis]);
+            return make_cast(type, e.value(is_float(type) ? DType::i64 : type, index[axis]));
           }};
 }
 
@@ -53,12 +58,16 @@ std::vector<Loop> loops_of(Call& call) {
 }
 
 /// The shape of the body, which must be the same in every round.
-Sizes uniform_shape(Call& call, const Tensor& body, const std::vector<Loop>& loops, const Condition& kept) {
+Sizes uniform_shape(Call& call, const Tensor& body, const std::vector<Loop>& loops, const Condition& kept,
+                    bool may_broadcast) {
   Sizes shape = body.shape;
   for (Size& extent : shape) {
     const Size varying = extent;
     for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop) extent = substitute(extent, {{loop->name(), 0}});
-    call.require(implies(kept, eq(extent, varying)), "the rounds differ in shape", loops);
+    call.require({.condition = implies(kept, eq(extent, varying)),
+                  .loops = loops,
+                  .failure = "the rounds differ in shape",
+                  .is_limit = may_broadcast});
   }
   return shape;
 }
@@ -67,7 +76,7 @@ Sizes uniform_shape(Call& call, const Tensor& body, const std::vector<Loop>& loo
 Meaning comprehension(Call& call) {
   const Tensor body = call.tensor("body");
   const Loop loop = loops_of(call).front();
-  Sizes shape = uniform_shape(call, body, {loop}, true);
+  Sizes shape = uniform_shape(call, body, {loop}, true, false);
   shape.insert(shape.begin(), max(loop.extent, 0));
   return {body.type,
           shape,
@@ -86,7 +95,13 @@ Meaning loop_reduce(Call& call) {
   const std::vector<Loop> loops = loops_of(call);
   const Condition kept = condition_of(call.size("condition"));
   if (function != Function::add && body.rank() > 0) call.fail("Python's max and min compare single elements");
-  return {type, uniform_shape(call, body, loops, kept),
+  if (function != Function::add) {
+    const bool plain = kept.is_true() && loops.size() == 1;
+    call.require({.condition = plain ? ge(loops[0].extent, 1) : kept,
+                  .failure = name + " has no element",
+                  .some = plain ? std::vector<Loop>() : loops});
+  }
+  return {type, uniform_shape(call, body, loops, kept, true),
           [=](Expander& e, const Sizes& index) {
             return e.reduce(function, "loop", loops, kept, [&] { return make_cast(type, body(e, index)); });
           },
@@ -97,15 +112,14 @@ Meaning loop_reduce(Call& call) {
 Meaning choose(Call& call) {
   const std::vector<Tensor> branches{call.tensor("x"), call.tensor("y")};
   const Condition condition = condition_of(call.size("condition"));
-  const DType type = common_type(branches);
+  const DType type = branches[0].type;
+  if (type != branches[1].type) throw Undecided("a conditional whose branches differ in type is not modelled");
   if (branches[0].rank() != branches[1].rank()) call.fail("the two branches differ in rank");
   Sizes shape;
   for (const Size& extent : branches[0].shape)
     shape.push_back(select(condition, extent, branches[1].shape[shape.size()]));
   return {type, shape, [=](Expander& e, const Sizes& index) {
-            return e.choose(
-                condition, [&] { return make_cast(type, branches[0](e, index)); },
-                [&] { return make_cast(type, branches[1](e, index)); });
+            return e.choose(condition, [&] { return branches[0](e, index); }, [&] { return branches[1](e, index); });
           }};
 }
 

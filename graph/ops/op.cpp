@@ -40,12 +40,6 @@ const Op* find_op(std::string_view name) {
   return found == table().end() ? nullptr : &found->second;
 }
 
-std::vector<std::string> op_names() {
-  std::vector<std::string> names;
-  for (const auto& [name, op] : table()) names.push_back(name);
-  return names;
-}
-
 void Call::fail(const std::string& cause) const { throw Error(op_.name + ": " + cause); }
 
 const Argument& Call::argument(std::string_view name) const {
@@ -133,17 +127,27 @@ std::vector<std::size_t> Call::axes(std::string_view name, std::size_t rank) con
   return result;
 }
 
-void Call::require(const Condition& condition, const std::string& failure, std::span<const Loop> along) {
-  graph_.require(condition, op_.name + ": " + failure, place_, along);
+void Call::require(Requirement requirement) {
+  requirement.failure.insert(0, op_.name + ": ");
+  requirement.place = place_;
+  graph_.require(std::move(requirement));
+}
+
+void Call::require_of_each(const Tensor& integers, const std::function<Condition(const Size&)>& holds,
+                           const std::string& failure) {
+  std::vector<Loop> loops;
+  loops.reserve(integers.rank());
+  for (const Size& count : integers.shape) loops.push_back({graph_.new_variable(), count});
+  const Node& node = graph_[integers.id];
+  const Size* number = node.op != nullptr && node.op->name == "constant" ? node.arguments[0].as<Size>() : nullptr;
+  require({holds(number != nullptr ? *number : lookup(name_of(integers.id), variables_of(loops))), loops, failure});
 }
 
 void Call::require_in_range(const Tensor& index, const Size& extent) {
   if (!is_integer(index.type)) fail("indices must be integers");
-  std::vector<Loop> loops;
-  loops.reserve(index.rank());
-  for (const Size& count : index.shape) loops.push_back({graph_.new_variable(), count});
-  require(in_range(lookup(name_of(index.id), variables_of(loops)), extent),
-          fmt::format("an index is outside an axis of {}", to_string(extent)), loops);
+  require_of_each(
+      index, [&](const Size& position) { return in_range(position, extent); },
+      fmt::format("an index is outside an axis of {}", to_string(extent)));
 }
 
 Sizes Call::broadcast(const Sizes& a, const Sizes& b) {

@@ -46,7 +46,6 @@ struct Op {
 };
 
 const Op* find_op(std::string_view name);
-std::vector<std::string> op_names();
 
 /// The arguments of one call, by the names of the parameters. An argument of the wrong kind throws Error.
 class Call {
@@ -78,7 +77,11 @@ class Call {
   /// Distinct axes, in the order given. None means all.
   [[nodiscard]] std::vector<std::size_t> axes(std::string_view name, std::size_t rank) const;
 
-  void require(const Condition& condition, const std::string& failure, std::span<const Loop> along = {});
+  void require(Requirement requirement);
+  void require(const Condition& condition, const std::string& failure) { require({condition, {}, failure}); }
+  /// Requires `holds` of each element of an integer tensor.
+  void require_of_each(const Tensor& integers, const std::function<Condition(const Size&)>& holds,
+                       const std::string& failure);
   /// Requires `index`, an integer tensor, to hold only values in `0..extent-1`.
   void require_in_range(const Tensor& index, const Size& extent);
   /// NumPy's common shape. It never takes two different symbols for equal.

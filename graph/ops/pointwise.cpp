@@ -1,4 +1,6 @@
 // Ops that apply a scalar function at each index of their broadcast operands.
+#include <algorithm>
+
 #include <fmt/core.h>
 #include <stridewise/graph/ops/op.hpp>
 
@@ -38,6 +40,15 @@ Op pointwise(std::string_view name, std::vector<std::string> parameters, Domain 
             std::vector<Tensor> operands;
             for (const std::string& parameter : parameters) operands.push_back(call.tensor(parameter));
             const DType type = working_type(call, domain, common_type(operands));
+            const bool of_integers = std::ranges::none_of(operands, is_float, &Tensor::type);
+            if (of_integers && (name == "reciprocal" || (compares && is_float(type)))) {
+              throw Undecided(fmt::format("{} of such integers is not modelled", name));
+            }
+            if (of_integers && name == "power" && is_integer(type) && is_signed(operands[1].type)) {
+              call.require_of_each(
+                  operands[1], [](const Size& exponent) { return ge(exponent, 0); },
+                  "an integer has a negative exponent");
+            }
             const DType result = compares ? DType::boolean : type;
             return mapped(call, result, operands, [=](Scalars values) {
               for (Scalar& value : values) value = make_cast(type, value);

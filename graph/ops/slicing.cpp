@@ -1,5 +1,6 @@
 // Ops that take parts of tensors, or put tensors side by side.
 #include <algorithm>
+#include <limits>
 
 #include <fmt/core.h>
 #include <stridewise/graph/ops/op.hpp>
@@ -25,6 +26,9 @@ Stride sliced(Call& call, const Arguments& slice, const Size& extent) {
     if (given.is_none()) return otherwise;
     const Size at = call.size(given, "slice");
     if (at == 0 && low == 0) return at;
+    // No axis is this long. Exporters write it for "to the end".
+    if (at.constant() >= std::numeric_limits<Int>::max()) return high;
+    if (at.constant().value_or(0) <= -std::numeric_limits<Int>::max()) return low;
     return select(lt(at, 0), max(at + extent, low), min(at, high));
   };
   const auto steps = [](const Size& distance, const Size& stride) {

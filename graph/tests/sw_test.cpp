@@ -77,8 +77,8 @@ TEST(Interpreter, PackedContractionsEqualTheirLoops) {
   const Arrays inputs = counting(graph, sizes);
   // The budget is too small for the loops, so the first run must be the packed one.
   const stridewise::Run packed = interpret(graph, sizes, inputs, {.budget = 6000});
-  EXPECT_EQ(packed.outputs[0].values, interpret(graph, sizes, inputs, {Precision::extended}).outputs[0].values);
-  EXPECT_THROW(interpret(graph, sizes, inputs, {Precision::extended, 6000}), Undecided);
+  EXPECT_EQ(packed.outputs[0].values, interpret(graph, sizes, inputs, {Precision::extended_up}).outputs[0].values);
+  EXPECT_THROW(interpret(graph, sizes, inputs, {Precision::extended_up, 6000}), Undecided);
 }
 
 TEST(Interpreter, AnIndexOutOfRangeIsUndefinedOnlyWhereItIsReached) {

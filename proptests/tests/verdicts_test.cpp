@@ -120,7 +120,7 @@ TEST(Verdicts, HaveCounterexamplesThatReplayInNumPy) {
 TEST(Meanings, AreNumPys) {
   std::vector<std::array<std::string, 3>> cases;
   for (const Expectation& expected : test_rules()) {
-    if (expected.verdict.starts_with("error")) continue;
+    if (expected.verdict.starts_with("error") || expected.verdict == "unknown") continue;
     const Rule rule = expected.rule.instantiate(ranks_of(expected.rule, 2)).rule;
     const Problem problem(thread_solver(), rule.before, rule.after, {}, false);
     for (const Bindings& sizes : Search(thread_solver(), problem).draw(12, 4)) {

@@ -127,7 +127,10 @@ class Symmetry : public Expander {
     for (const Condition& assumption : graph.assumptions) labels_.check_alike(assumption);
     Condition required;
     for (const Requirement& requirement : graph.requirements) {
-      insist(labels_.blocks(extents_of(requirement.loops)).empty());
+      insist(labels_.blocks(extents_of(requirement.loops)).empty() &&
+             labels_.blocks(extents_of(requirement.some)).empty());
+      insist(labels_.of(requirement.reached) == nullptr &&
+             (requirement.is_fact() || labels_.of(requirement.condition) == nullptr));
       insist((requirement.loops.empty() && !requirement.needs_values()) ||
              labels_.of(requirement.condition) == nullptr);
       required = required && requirement.condition;

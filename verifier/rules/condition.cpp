@@ -18,7 +18,6 @@ constexpr std::size_t max_inexact_clauses = 4;
 constexpr std::size_t max_inexact_nodes = 16;
 constexpr std::size_t max_symbols_in_triples = 5;
 constexpr int max_rounds = 60;
-constexpr int kinds_to_label = 2;
 
 using Set = std::bitset<max_samples>;
 
@@ -37,7 +36,7 @@ class Learner {
     gather_comparisons();
     for (int round = 0; round < max_rounds && proved.size() <= max_clauses; ++round) {
       if (const std::optional<Condition> clause = best_clause()) {
-        try_clause(*clause);
+        if (!mislabelled(*clause)) try_clause(*clause);
         continue;
       }
       drop_redundant_clauses();
@@ -45,10 +44,10 @@ class Learner {
       for (std::size_t sample = 0; sample < samples_.size(); ++sample) {
         if (!good_[sample]) failures.push_back(samples_[sample]);
       }
-      if ((good_ & ~where(any(proved))).any()) return;
+
       const Necessity necessity = prove_necessary(solver_, problem_, any(proved), failures);
       exact = necessity.proved;
-      if (exact || !necessity.open || label(*necessity.open, input_kinds) != true) return;
+      if (exact || !necessity.open || label(*necessity.open, true) != true) return;
     }
   }
 
@@ -56,22 +55,33 @@ class Learner {
   bool exact = false;
 
  private:
-  /// Whether the rule holds there, if that is news.
-  std::optional<bool> label(Bindings sizes, int kinds) {
+  /// Whether the rule holds there, if that is news. A `thorough` look tries every kind of input.
+  std::optional<bool> label(Bindings sizes, bool thorough) {
     solver_.check_deadline();
     std::erase_if(sizes,
                   [&, symbols = problem_.symbols()](const auto& entry) { return !symbols.contains(entry.first); });
     const auto known = static_cast<std::size_t>(std::ranges::find(samples_, sizes) - samples_.begin());
-    if (known == max_samples || (known < samples_.size() && kinds == kinds_to_label)) return std::nullopt;
-    const Replay result = replay(solver_, problem_, sizes, kinds);
+    if (known == max_samples || (known < samples_.size() && !thorough)) return std::nullopt;
+    const bool large = std::ranges::any_of(sizes, [](const auto& entry) { return entry.second > large_size; });
+    const Replay result = replay(solver_, problem_, sizes,
+                                 !thorough ? kinds_
+                                 : large   ? plain_input_kinds
+                                           : input_kinds);
     if (!result.compared || (known < samples_.size() && good_[known] == !result.difference)) return std::nullopt;
     if (known == samples_.size()) samples_.push_back(std::move(sizes));
     good_[known] = !result.difference;
+    if (result.difference && result.difference->input_kind >= kinds_) {
+      // The fault needs special values, so the other successes may be none.
+      kinds_ = result.difference->input_kind + 1;
+      for (std::size_t sample = 0; sample < samples_.size(); ++sample) {
+        good_[sample] = good_[sample] && !replay(solver_, problem_, samples_[sample], kinds_).difference;
+      }
+    }
     return !result.difference;
   }
 
   void gather_samples(const Bindings& failure) {
-    label(failure, input_kinds);
+    label(failure, true);
     constants_ = search_.constants();
     if (constants_.size() > max_constants) constants_.erase(constants_.begin(), constants_.end() - max_constants);
     for (const auto& [name, value] : failure) {
@@ -82,11 +92,11 @@ class Learner {
         Bindings sizes = failure;
         sizes[name] = other;
         // Large values are tried only for a symbol that the failure needs large.
-        if (other <= 4 * std::max<Int>(std::abs(value), 16)) label(sizes, kinds_to_label);
+        if (other <= (value > large_size ? value + 1 : 4 * std::max<Int>(std::abs(value), 16))) label(sizes, false);
       }
     }
     for (const auto& [count, typical] : {std::pair(48U, 2), std::pair(48U, 3), std::pair(32U, 6)}) {
-      for (const Bindings& sizes : search_.draw(count, typical)) label(sizes, kinds_to_label);
+      for (const Bindings& sizes : search_.draw(count, typical)) label(sizes, false);
     }
   }
 
@@ -115,7 +125,10 @@ class Learner {
         if (name == other_name) continue;
         add(le(s, t), 5);
         add(lt(s, t), 6);
-        if (solver_.proves(problem_.given(), ne(t, 0), Effort::quick)) add(eq(floor_mod(s, t), 0), 6);
+        if (solver_.proves(problem_.given(), ne(t, 0), Effort::quick)) {
+          add(eq(floor_mod(s, t), 0), 6);
+          add(eq(floor_mod(s * 2, t), 0), 8);
+        }
         if (name < other_name) add(eq(s, t), 3);
         if (name < other_name) add(eq(s + t, 0), 7);
         for (const std::string& third :
@@ -183,6 +196,17 @@ class Learner {
     return best ? std::optional(best->condition) : std::nullopt;
   }
 
+  /// Looks harder at a few of the successes that speak for the clause.
+  bool mislabelled(const Condition& clause) {
+    const Set news = good_ & where(clause && !any(proved));
+    for (std::size_t sample = samples_.size(), looked = 0; sample-- > 0 && looked < 2;) {
+      if (!news[sample]) continue;
+      ++looked;
+      if (label(samples_[sample], true) == false) return true;
+    }
+    return false;
+  }
+
   void try_clause(const Condition& clause) {
     rejected_.insert(clause);
     Proof proof(solver_, problem_);
@@ -192,11 +216,11 @@ class Learner {
     Search search(solver_, narrowed);
     std::optional<Counterexample> found = search.among_small_sizes();
     for (const Bindings& sizes : found ? std::vector<Bindings>() : search.draw(8, 9)) {
-      if (label(sizes, kinds_to_label) == false) return;
+      if (label(sizes, false) == false) return;
     }
     if (!found) found = search.among(proof.doubts);
     if (found) {
-      label(found->sizes, input_kinds);
+      label(found->sizes, true);
     } else if (proof.attempt(Effort::thorough, clause)) {
       proved.push_back(clause);
     }
@@ -215,6 +239,7 @@ class Learner {
   Search search_;
   std::vector<Bindings> samples_;
   Set good_;
+  int kinds_ = 2;
   std::vector<Int> constants_;
   std::vector<Clause> comparisons_;
   std::set<Condition> rejected_;

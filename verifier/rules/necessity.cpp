@@ -2,9 +2,11 @@
 #include <cmath>
 
 #include <stridewise/graph/interpreter.hpp>
+#include <stridewise/graph/ops/op.hpp>
 #include <stridewise/verifier/cases.hpp>
 #include <stridewise/verifier/domain.hpp>
 #include <stridewise/verifier/expansion.hpp>
+#include <stridewise/verifier/replay.hpp>
 #include <stridewise/verifier/rules/necessity.hpp>
 #include <stridewise/verifier/sums/constants.hpp>
 #include <stridewise/verifier/sums/normal_form.hpp>
@@ -13,6 +15,8 @@ namespace stridewise {
 namespace {
 
 constexpr int max_witnesses = 8;
+constexpr int candidates_once_one_works = 8;
+constexpr int max_denominators = 4;
 constexpr int max_case_depth = 6;
 constexpr Int positions_at_each_end = 4;
 constexpr std::size_t max_candidates = 24;
@@ -20,10 +24,14 @@ constexpr RunOptions small{.budget = 1 << 20};
 
 /// Inputs and an element of an output.
 struct Witness {
-  Number fill;                          ///< Of every input that has no single 1
-  std::map<std::string, Sizes> single;  ///< Where an input has its 1
+  Number fill;  ///< Of every input that has no spikes
+  /// The few places at which an input is not 0, and its values there.
+  std::map<std::string, std::map<Sizes, Int>> spikes;
   std::size_t output = 0;
   Sizes index;
+
+  /// The places are given by their flat positions too, which see through a reshape but are nonlinear.
+  bool flat = false;
 
   bool operator==(const Witness&) const = default;
 };
@@ -55,12 +63,12 @@ class Witnesses {
     }
     add({}, 0);
     add({}, 1);
-    add({}, -1);
-    std::vector<std::pair<NodeId, Int>> places;
+    if (std::ranges::all_of(graph_.inputs, [&](NodeId id) { return is_signed(graph_[id].type); })) add({}, -1);
+    std::vector<Spike> places;
     for (const NodeId input : graph_.inputs) {
       const Int count = evaluate(product(graph_[input].shape), sizes);
       for (Int step = 0; step < std::min(count, 2 * positions_at_each_end); ++step) {
-        places.emplace_back(input, step % 2 == 0 ? step / 2 : count - 1 - step / 2);
+        places.push_back({input, step % 2 == 0 ? step / 2 : count - 1 - step / 2, 1});
       }
     }
     for (const auto& place : places) {
@@ -69,7 +77,10 @@ class Witnesses {
     }
     for (const auto& first : places) {
       for (const auto& second : places) {
-        if (first.first < second.first) add({first, second}, 1);
+        if (first.input < second.input) add({first, second}, 1);
+        if (first.input != second.input || first.position >= second.position) continue;
+        if (is_signed(graph_[first.input].type)) add({first, {second.input, second.position, -1}}, 1);
+        add({first, second}, 1);
       }
     }
   }
@@ -77,14 +88,19 @@ class Witnesses {
   std::vector<Witness> found;
 
  private:
-  void add(const std::map<NodeId, Int>& ones, Number fill) {
-    if (found.size() >= max_candidates) return;
+  struct Spike {
+    NodeId input;
+    Int position;
+    Int height;
+  };
+
+  void add(const std::vector<Spike>& spikes, Number fill) {
+    const bool large = std::ranges::any_of(sizes_, [](const auto& entry) { return entry.second > large_size; });
+    if (found.size() >= (large ? 2 : max_candidates)) return;
     Arrays inputs = make_inputs(graph_, sizes_, [&](const Node&) { return fill; }, small);
-    for (const auto& [input, position] : ones) {
-      std::vector<Number>& values = inputs.at(graph_[input].name).values;
-      std::ranges::fill(values, 0);
-      values[position] = 1;
-    }
+    for (const Spike& spike : spikes) std::ranges::fill(inputs.at(graph_[spike.input].name).values, 0);
+    for (const auto& [input, position, height] : spikes)
+      inputs.at(graph_[input].name).values[position] = static_cast<Number>(height);
     const Run before = interpret(graph_, sizes_, inputs, small);
     const Run after = interpret(problem_.after, sizes_, inputs, small);
     for (std::size_t output = 0; output < std::min(before.outputs.size(), after.outputs.size()); ++output) {
@@ -98,9 +114,9 @@ class Witnesses {
             {},
             output,
             reading.of(index_of(at - left.values.begin(), left.shape), graph_[graph_.outputs[output]], sizes_)};
-        for (const auto& [input, position] : ones) {
+        for (const auto& [input, position, height] : spikes) {
           const Node& node = graph_[input];
-          witness.single[node.name] = reading.of(index_of(position, shape_at(node, sizes_)), node, sizes_);
+          witness.spikes[node.name][reading.of(index_of(position, shape_at(node, sizes_)), node, sizes_)] = height;
         }
         if (std::ranges::count(found, witness) == 0) found.push_back(std::move(witness));
       }
@@ -201,11 +217,14 @@ class Refuter {
     const Cuts none;
     Expansion expansion(graph, scope, none);
     expansion.inputs = [&](const Node& input, const Sizes& at) {
-      if (!witness.single.contains(input.name)) return make_constant(input.type, to_rational(witness.fill));
-      Condition here;
-      for (std::size_t axis = 0; axis < at.size(); ++axis)
-        here = here && eq(at[axis], witness.single.at(input.name)[axis]);
-      return make_choice(scope.simplify(here), make_constant(input.type, 1), make_constant(input.type, 0));
+      if (!witness.spikes.contains(input.name)) return make_constant(input.type, to_rational(witness.fill));
+      Scalar value = make_constant(input.type, 0);
+      for (const auto& [place, height] : witness.spikes.at(input.name)) {
+        Condition here = !witness.flat || eq(flat_position(at, input.shape), flat_position(place, input.shape));
+        for (std::size_t axis = 0; axis < at.size(); ++axis) here = here && eq(at[axis], place[axis]);
+        value = make_choice(scope.simplify(here), make_constant(input.type, height), value);
+      }
+      return value;
     };
     return expansion.read(output, index);
   }
@@ -222,7 +241,8 @@ class Refuter {
       const Scalar after =
           element(scope, problem_.after, witness, problem_.after.outputs[witness.output], witness.index);
       if (before->extreme || after->extreme || !is_defined(scope, witness)) return false;
-      const Sum gap = normal_form(scope, make_apply(before->type, Function::subtract, {before, after}));
+      Sum gap = normal_form(scope, make_apply(before->type, Function::subtract, {before, after}));
+      for (int round = 0; round < max_denominators && clear_denominator(scope, gap, false);) ++round;
       return scope.simplify(where_nonzero(gap, before->type) || !size_domain(scope, after));
     });
   }
@@ -237,8 +257,12 @@ class Refuter {
     };
     Condition best = false;
     std::ptrdiff_t most = -1;
-    for (const Witness& witness : Witnesses(problem_, sizes).found) {
-      const Condition refuted = refutation(scope, witness);
+    int tried = 0;
+    for (Witness& witness : Witnesses(problem_, sizes).found) {
+      if (most >= 0 && ++tried > candidates_once_one_works) break;
+      Condition refuted = refutation(scope, witness);
+      witness.flat = refuted.is_false() && !witness.spikes.empty();
+      if (witness.flat) refuted = refutation(scope, witness);
       if (refuted.is_true() || solver_.proves(rest, refuted, Effort::quick)) return refuted;
       const auto count =
           std::ranges::count_if(failures_, [&](const Bindings& point) { return holds_at(rest && refuted, point); });
@@ -262,7 +286,7 @@ Condition shape_condition(const Problem& problem) {
   const Graph& second = problem.after;
   Condition needed = first.outputs.size() == second.outputs.size();
   for (const Requirement& requirement : second.requirements) {
-    if (!requirement.needs_values())
+    if (requirement.is_fact() && !requirement.needs_values())
       needed = needed && (requirement.loops.empty() ? requirement.condition : at_corners(requirement));
   }
   for (std::size_t output = 0; output < first.outputs.size() && !needed.is_false(); ++output) {
@@ -277,7 +301,10 @@ Condition shape_condition(const Problem& problem) {
 
 Necessity prove_necessary(Solver& solver, const Problem& problem, const Condition& condition,
                           std::span<const Bindings> failures) {
-  if (std::ranges::any_of(problem.before.requirements, &Requirement::needs_values)) return {};
+  if (std::ranges::any_of(problem.before.requirements, &Requirement::needs_values) ||
+      std::ranges::any_of(problem.after.requirements, &Requirement::is_limit)) {
+    return {};
+  }
   Refuter refuter(solver, problem, failures);
   // A wrong shape refutes only where the left side has a value for some input.
   const Condition outside = problem.given() && !condition;

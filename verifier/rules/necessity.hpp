@@ -1,7 +1,8 @@
 // Proves that a rule fails at every size outside a condition.
 //
-// Inputs that are all 0, all 1, or 1 at a single place make each side of the rule a count, which has a closed form in
-// the sizes. Such inputs, found at one size and read as formulas, refute the rule wherever the two counts differ.
+// Inputs that are constant, or 0 at all but one or two places, make each side of the rule a count, which has a closed
+// form in the sizes. Such inputs, found at one size and read as formulas, refute the rule wherever the two counts
+// differ.
 #pragma once
 
 #include <stridewise/verifier/problem.hpp>

@@ -1,8 +1,10 @@
 #include <algorithm>
 
+#include <fmt/core.h>
 #include <stridewise/verifier/proof.hpp>
 #include <stridewise/verifier/rules/any_rank.hpp>
 #include <stridewise/verifier/rules/rule.hpp>
+#include <stridewise/verifier/search.hpp>
 
 namespace stridewise {
 namespace {
@@ -10,6 +12,7 @@ namespace {
 constexpr std::size_t max_groups = 6;
 /// Where the argument for any rank does not apply, each group takes the ranks up to this.
 constexpr std::size_t greatest_fixed_rank = 2;
+constexpr std::size_t greatest_searched_rank = 3;
 /// Of the time limit, the share that explaining a verdict may take.
 constexpr int explaining_share = 4;
 
@@ -54,9 +57,13 @@ class RuleProver {
       if (fixed.verdict.kind == Verdict::Kind::refuted || result.verdict.kind != Verdict::Kind::refuted)
         result = std::move(fixed);
     }
+    if (!groups.empty() && !result.any_rank && result.verdict.kind == Verdict::Kind::proved) {
+      result.verdict.assumptions.insert(result.verdict.assumptions.begin(), "the groups have the ranks listed");
+      if (std::optional<RuleVerdict> refuted = refuted_above(groups)) result = std::move(*refuted);
+    }
     if (result.verdict.kind == Verdict::Kind::proved)
       result.verdict.obligations = std::exchange(limits_.obligations, {});
-    result.identical_sides = print_graph(result.instance.before) == print_graph(result.instance.after);
+    result.identical_sides = have_same_outputs(result.instance.before, result.instance.after);
     if (options_.explain) explain(result);
     return result;
   }
@@ -64,6 +71,45 @@ class RuleProver {
  private:
   [[nodiscard]] Problem problem_of(const Rule& rule) const {
     return {solver_, rule.before, rule.after, options_.assumptions, options_.allow_empty};
+  }
+
+  /// Looks for a counterexample at ranks above those that were proved.
+  std::optional<RuleVerdict> refuted_above(const std::vector<std::string>& groups) {
+    for (std::size_t rank = greatest_fixed_rank + 1; rank <= greatest_searched_rank; ++rank) {
+      const Ranks ranks = combinations(groups, [&](const std::string&) { return std::set{rank}; }).front();
+      try {
+        const Rule rule = text_.instantiate(ranks).rule;
+        const Problem problem = problem_of(rule);
+        Search search(solver_, problem);
+        std::optional<Counterexample> found = search.among_small_sizes();
+        Proof proof(solver_, problem);
+        if (!found && !proof.attempt(Effort::quick)) found = search.among(proof.doubts);
+        if (found)
+          return RuleVerdict{
+              {.kind = Verdict::Kind::refuted, .counterexample = search.shrunk(std::move(*found))}, rule, {ranks}};
+      } catch (const Error&) {
+        continue;  // The rule makes no sense at this rank, and the verdict does not claim it.
+      } catch (const Undecided&) {
+        break;
+      }
+    }
+    return std::nullopt;
+  }
+
+  /// A statement that fails ends the program before either side, so it is no counterexample. But if only the right
+  /// side uses it, the proof may not assume that it succeeds.
+  Verdict decided(const Rule& rule) {
+    if (!rule.left_alone) return decide(solver_, problem_of(rule));
+    Verdict strict =
+        decide(solver_, {solver_, *rule.left_alone, rule.after, options_.assumptions, options_.allow_empty});
+    if (!strict.counterexample || failed_requirement(rule.before, strict.counterexample->sizes) == nullptr)
+      return strict;
+    Verdict verdict = decide(solver_, problem_of(rule));
+    if (verdict.kind != Verdict::Kind::proved) return verdict;
+    const Requirement& failed = *failed_requirement(rule.before, strict.counterexample->sizes);
+    return {.reason = fmt::format("it holds only where line {} is defined, which the left side does not need ({}); "
+                                  "require that, or move the statement into the right side",
+                                  failed.place.line, failed.failure)};
   }
 
   /// Ranks at which the left side makes no sense, or is never defined, are passed over if there are others.
@@ -79,9 +125,8 @@ class RuleProver {
       try {
         one.instance = text_.instantiate(ranks).rule;
         built = true;
-        one.verdict = in_file(one.instance.before.file, [&] {
-          return at_place(text_.place(), [&] { return decide(solver_, problem_of(one.instance)); });
-        });
+        one.verdict = in_file(one.instance.before.file,
+                              [&] { return at_place(text_.place(), [&] { return decided(one.instance); }); });
       } catch (const Error&) {
         if (ranks.empty() || (!built && text_.has_left_side(ranks))) throw;
         error = std::current_exception();
@@ -125,6 +170,7 @@ class RuleProver {
   bool holds_without(std::size_t requirement, const RuleVerdict& result) {
     return std::all_of(result.ranks.rbegin(), result.ranks.rend(), [&](const Ranks& ranks) {
       Rule rule = text_.instantiate(ranks).rule;
+      if (rule.left_alone) rule.before = *rule.left_alone;
       for (Graph* side : {&rule.before, &rule.after}) side->assumptions.at(requirement) = true;
       const Problem problem = problem_of(rule);
       const std::optional<Exactness> exactness = Proof(solver_, problem).attempt(Effort::quick);

@@ -75,6 +75,7 @@ z3::check_result check_alone(Solver& solver, const z3::expr& formula, std::optio
   z3::params parameters(formula.ctx());
   parameters.set("timeout", static_cast<unsigned>(std::max<Int>(1, std::min(solver.patience, left).count())));
   parameters.set("ctrl_c", false);
+  parameters.set("arith.nl.nra", false);  // That procedure can run on for ever, whatever the timeout.
   alone.set(parameters);
   try {
     alone.add(formula);

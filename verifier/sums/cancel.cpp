@@ -129,36 +129,6 @@ bool Prover::cancel_first(Sum& sum, bool whole) {
   return false;
 }
 
-/// Law clear-denominator: a sum is 0 if it is so after multiplying by a divisor that is always evaluated.
-bool Prover::clear_denominator(Sum& sum) {
-  for (const Summand& summand : sum) {
-    const bool evaluated = summand.guard.is_true() && std::ranges::all_of(summand.loops, [&](const Loop& loop) {
-                             return latest_variable(loop.extent) < 0 && scope_.evident(ge(loop.extent, 1));
-                           });
-    const auto divisor = std::ranges::find_if(summand.factors, [&](const Factor& factor) {
-      const bool is_sum = factor.atom->kind != Term::Kind::read && factor.atom->kind != Term::Kind::opaque &&
-                          factor.atom->function == Function::add;
-      return factor.power == -1 && is_sum && !uses_loops(factor.atom, summand.loops);
-    });
-    if (!evaluated || divisor == summand.factors.end()) continue;
-    const Scalar atom = divisor->atom;
-    Sum cleared;
-    for (Summand part : sum) {
-      const auto twin = std::ranges::find_if(
-          part.factors, [&](const Factor& factor) { return factor.power < 0 && alike(factor.atom, atom); });
-      if (twin == part.factors.end()) {
-        std::ranges::move(times({part}, normal_form(scope_, atom)), std::back_inserter(cleared));
-      } else {
-        multiply(part.factors, {atom, 1});
-        cleared.push_back(std::move(part));
-      }
-    }
-    sum = std::move(cleared);
-    return true;
-  }
-  return false;
-}
-
 bool Prover::vanishes(Sum sum) {
   for (int cleared = 0;; ++cleared) {
     Sum rest = sum;
@@ -172,7 +142,7 @@ bool Prover::vanishes(Sum sum) {
       rest.erase(rest.begin());
     }
     if (rest.empty()) return true;
-    if (cleared == max_cleared_denominators || !clear_denominator(sum)) return false;
+    if (cleared == max_cleared_denominators || !clear_denominator(scope_, sum, true)) return false;
   }
 }
 

@@ -50,6 +50,16 @@ std::pair<std::size_t, Int> weight_of(const Size& place) {
   return {place.monomials().front().factors.size(), place.monomials().front().coefficient};
 }
 
+/// The inverse of `slope` modulo `period`, or 0.
+Size inverse_of(const Size& slope, const Size& period) {
+  if (slope == 1 || slope == -1) return slope;
+  if (!slope.constant() || !period.constant()) return 0;
+  mpz_class inverse;
+  const bool exists = mpz_invert(inverse.get_mpz_t(), mpz_class(slope.constant_term()).get_mpz_t(),
+                                 mpz_class(period.constant_term()).get_mpz_t()) != 0;
+  return exists ? inverse.get_si() : 0;
+}
+
 class Unknowns {
  public:
   Unknowns(Scope& scope, std::span<const Loop> unknowns) : scope_(scope), open_(unknowns.begin(), unknowns.end()) {}
@@ -139,7 +149,7 @@ class Unknowns {
     return true;
   }
 
-  /// Solves `(±unknown + shift) % period == target`, as a roll gives it.
+  /// Solves `(slope*unknown + shift) % period == target`, as a roll or a swizzle gives it.
   bool by_undoing(const Size& equation) {
     const std::vector<Loop> loops = open_in(equation);
     for (const Monomial& monomial : equation.monomials()) {
@@ -148,8 +158,9 @@ class Unknowns {
       const Size target = floor_div(Size(monomial) - equation, monomial.coefficient);
       const Size slope = coefficient_of(atom.operands()[0], *loops[0].variable.atom());
       const Size value =
-          floor_mod((target - atom.operands()[0] + slope * loops[0].variable) * slope, atom.operands()[1]);
-      if ((slope != 1 && slope != -1) || !open_in(value).empty()) continue;
+          floor_mod((target - atom.operands()[0] + slope * loops[0].variable) * inverse_of(slope, atom.operands()[1]),
+                    atom.operands()[1]);
+      if (value == 0 || !open_in(value).empty()) continue;
       assign(loops[0], value);
       return true;
     }

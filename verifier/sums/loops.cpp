@@ -16,16 +16,32 @@ Int unit_coefficient(const Size& size, const Loop& loop) {
              : 0;
 }
 
+/// Each equation as two inequalities.
+Condition as_bounds(const Condition& guard) {
+  Condition bounds;
+  for (const Condition& part : conjuncts(guard)) {
+    if (part.kind() == Condition::Kind::zero) bounds = bounds && ge(part.size(), 0) && le(part.size(), 0);
+  }
+  return bounds;
+}
+
+using Cases = std::array<Condition, 2>;
+
+bool reads_along(const Summand& summand, std::span<const Loop> loops) {
+  return std::ranges::any_of(summand.factors, [&](const Factor& factor) { return uses_loops(factor.atom, loops); });
+}
+
 class Tidier {
  public:
   Tidier(Scope& scope, bool counting) : scope_(scope), counting_(counting) {}
 
   void tidy(Summand summand, Sum& into) {
     while (!summand.loops.empty() && --steps_ > 0) {
-      if (pin(summand) || split_digits(summand) || merge_digits(summand)) {
+      if (pin(summand, false) || split_digits(summand) || merge_digits(summand) ||
+          (!reads_along(summand, summand.loops) && pin(summand, true))) {
         if (!simplify(summand)) return;
-      } else if (const std::optional<Condition> condition = case_in(summand)) {
-        for (const Condition& side : {*condition, !*condition}) {
+      } else if (const std::optional<Cases> cases = cases_in(summand)) {
+        for (const Condition& side : *cases) {
           Summand part = summand;
           part.guard = part.guard && side;
           if (simplify(part)) tidy(std::move(part), into);
@@ -71,7 +87,8 @@ class Tidier {
   }
 
   /// Law one-point: a loop that its guard pins is its one value.
-  bool pin(Summand& summand) {
+  /// With `by_division`, an equation also pins a loop that it multiplies.
+  bool pin(Summand& summand, bool by_division) {
     const Condition guard = summand.guard;
     for (auto loop = summand.loops.rbegin(); loop != summand.loops.rend(); ++loop) {
       std::optional<Size> value = loop->extent == 1 ? std::optional<Size>(0) : std::nullopt;
@@ -79,7 +96,7 @@ class Tidier {
         const Int sign = !value && part.kind() == Condition::Kind::zero ? unit_coefficient(part.size(), *loop) : 0;
         if (sign != 0) value = loop->variable - part.size() * sign;
       }
-      if (!value) value = value_between(guard, *loop);
+      if (!value) value = value_between(by_division ? as_bounds(guard) : guard, *loop);
       if (!value) continue;
       const Substitution pinned{{loop->name(), *value}};
       summand.guard = guard && in_range(loop->variable, loop->extent);
@@ -155,39 +172,52 @@ class Tidier {
     return false;
   }
 
-  /// A condition on the loops that an index chooses by, or a side of a disjunction that keeps points from being
-  /// counted.
-  std::optional<Condition> case_in(const Summand& summand) {
-    std::vector<Condition> candidates;
+  /// Two cases that settle what an index chooses by, or a disjunction or an exception that keeps points from being
+  /// counted. The cases of a set of values may overlap.
+  std::optional<Cases> cases_in(const Summand& summand) {
+    std::vector<Cases> candidates;
     for_each_index_atom(summand, [&](const Atom& atom) {
-      if (atom.kind() == Atom::Kind::select) candidates.push_back(atom.condition());
+      if (atom.kind() == Atom::Kind::select) candidates.push_back({atom.condition(), !atom.condition()});
       if (atom.kind() == Atom::Kind::minimum || atom.kind() == Atom::Kind::maximum) {
-        candidates.push_back(le(atom.operands()[0], atom.operands()[1]));
+        const Size gap = atom.operands()[0] - atom.operands()[1];
+        candidates.push_back({le(gap, 0), ge(gap, counting_ ? 1 : 0)});
       }
     });
-    const auto reads = [&](const Factor& factor) { return uses_loops(factor.atom, summand.loops); };
-    for (const Condition& part : conjuncts(summand.guard)) {
-      if (!part.parts().empty() && counting_ && std::ranges::none_of(summand.factors, reads))
-        candidates.push_back(part.parts().front());
+    for (const Condition& part :
+         reads_along(summand, summand.loops) ? std::span<const Condition>() : conjuncts(summand.guard)) {
+      if (!part.parts().empty()) candidates.push_back({part.parts().front(), !part.parts().front()});
+      if (part.kind() == Condition::Kind::nonzero) candidates.push_back({lt(part.size(), 0), gt(part.size(), 0)});
     }
-    for (const Condition& candidate : candidates) {
-      const Symbols symbols = symbols_of(candidate);
-      if (std::ranges::none_of(summand.loops, [&](const Loop& loop) { return symbols.contains(loop.name()); }))
+    for (const Cases& cases : candidates) {
+      if (std::ranges::none_of(summand.loops, [&](const Loop& loop) { return mentions(cases[0], loop.name()); }))
         continue;
-      const Condition open = scope_.assuming(summand.domain(), [&] { return scope_.simplify(candidate); });
-      if (!open.is_true() && !open.is_false()) return candidate;
+      const auto is_settled = [&](const Condition& side) { return scope_.simplify(side).is_true(); };
+      if (scope_.assuming(summand.domain(), [&] { return std::ranges::none_of(cases, is_settled); })) return cases;
     }
     return std::nullopt;
+  }
+
+  /// Gives each loop whose extent depends on `outer` its greatest extent, and the guard the true one.
+  bool detach(Summand& summand, const Loop& outer) {
+    for (Loop& inner : summand.loops) {
+      if (!mentions(inner.extent, outer.name())) continue;
+      for (const Size& end : {outer.extent - 1, Size(0)}) {
+        const Size greatest = substitute(inner.extent, {{outer.name(), end}});
+        if (!scope_.assuming(summand.domain(), [&] { return scope_.shows(le(inner.extent, greatest)); })) continue;
+        summand.guard = summand.guard && lt(inner.variable, inner.extent);
+        inner.extent = greatest;
+        break;
+      }
+    }
+    return std::ranges::none_of(summand.loops, [&](const Loop& loop) { return mentions(loop.extent, outer.name()); });
   }
 
   /// Law constant-sum: a loop that only its own bounds mention counts its points.
   bool count(Summand& summand) {
     for (auto loop = summand.loops.begin(); loop != summand.loops.end(); ++loop) {
       const auto used = [&](const Size& size) { return mentions(size, loop->name()); };
-      if (used(summand.numerator) || used(summand.denominator) ||
-          std::ranges::any_of(summand.loops, used, &Loop::extent) ||
-          std::ranges::any_of(summand.factors,
-                              [&](const Factor& factor) { return uses_loops(factor.atom, {&*loop, 1}); })) {
+      if (used(summand.numerator) || used(summand.denominator) || reads_along(summand, {&*loop, 1}) ||
+          used(loop->extent) || !detach(summand, *loop)) {
         continue;
       }
       Size first = 0;
@@ -197,6 +227,12 @@ class Tidier {
         if (!mentions(part, loop->name())) {
           others = others && part;
           return true;
+        }
+        // Where a bound of the guard excludes the 0 already, the exception says nothing more.
+        if (part.kind() == Condition::Kind::nonzero) {
+          return std::ranges::any_of(conjuncts(summand.guard), [&](const Condition& bound) {
+            return bound == lt(part.size(), 0) || bound == gt(part.size(), 0);
+          });
         }
         if (part.kind() != Condition::Kind::nonnegative) return false;
         const Int slope = coefficient_of(part.size(), *loop->variable.atom()).constant().value_or(0);

@@ -106,6 +106,11 @@ Scalar decided(const Scalar& term, const Condition& condition, bool holds,
   return done[term.get()] = copy.operands == term->operands ? term : make_scalar(std::move(copy));
 }
 
+bool rises(Function function) {
+  return function == Function::exp || function == Function::log || function == Function::sqrt ||
+         function == Function::tanh || function == Function::erf;
+}
+
 class Opener {
  public:
   explicit Opener(Scope& scope) : scope_(scope) {}
@@ -204,8 +209,13 @@ class Opener {
       case Function::cast: {
         const Term& from = *term.operands[0];
         if (is_float(from.type) && holds_exactly(term.type, from.type)) return operand(0);
-        if (from.kind == Kind::size && from.type == DType::i64 && term.type != DType::boolean)
-          return open(make_size(term.type, from.index[0]));
+        if (from.kind == Kind::size && from.type == DType::i64 && term.type != DType::boolean) {
+          // A float holds every integer up to this, and no more.
+          const Int exact = Int{1} << std::min(info(term.type).digits, info(DType::f64).digits);
+          const Size value = scope_.simplify(from.index[0]);
+          if (is_integer(term.type) || scope_.shows(in_range(value + exact, 2 * Size(exact) + 1)))
+            return open(make_size(term.type, value));
+        }
         if (from.type == DType::boolean) return operand(0);
         return std::nullopt;
       }
@@ -381,18 +391,70 @@ class Opener {
     });
   }
 
+  /// A function of sums that read no tensor: each guard is a case, in which the operands are often constants.
+  std::optional<Sum> of_counts(const Scalar& term) {
+    const bool plain =
+        std::ranges::all_of(term->operands, [](const Scalar& operand) { return constant_value(operand).has_value(); });
+    if (plain || term->function == Function::where || !is_float(term->operands[0]->type) || !anchors_of(term).empty())
+      return std::nullopt;
+    Term folded = *term;
+    for (Scalar& operand : folded.operands) {
+      Rational total;
+      for (const Summand& summand : open(operand)) {
+        if (!summand.loops.empty() || !summand.factors.empty()) return std::nullopt;
+        const Condition guard = scope_.simplify(summand.guard);
+        if (guard.is_false()) continue;
+        if (!guard.is_true()) {
+          if (++splits_ > max_summands) return std::nullopt;
+          return by_cases(guard, [&](bool) { return of_function(term); });
+        }
+        if (!summand.numerator.constant() || summand.denominator.constant().value_or(0) == 0) return std::nullopt;
+        total += summand.coefficient * summand.numerator.constant_term() / summand.denominator.constant_term();
+      }
+      operand = make_scalar({.kind = Kind::constant, .type = operand->type, .number = total});
+    }
+    return of_function(make_scalar(std::move(folded)));
+  }
+
+  /// Law homogeneous: a sign comes out of an odd function, and a scale out of `abs` and of a comparison with 0.
+  std::optional<Sum> without_scale(const Term& term) {
+    const Function function = term.function;
+    const bool clamps =
+        (function == Function::maximum || function == Function::minimum) && constant_value(term.operands[1]) == 0;
+    const bool odd = function == Function::tanh || function == Function::erf || function == Function::sin;
+    if (!is_float(term.type) || !(clamps || odd || function == Function::abs) || !scope_.may_move_functions())
+      return std::nullopt;
+    const Sum sum = open(term.operands[0]);
+    Rational scale = sum.empty() ? 1 : sum[0].coefficient;
+    if (std::ranges::any_of(sum, [&](const Summand& summand) { return summand.coefficient != scale; }))
+      return std::nullopt;
+    if (odd) scale = sgn(scale);
+    if (scale == 1) return std::nullopt;
+    Term plain = term;
+    plain.operands[0] = as_term(scaled(sum, 1 / scale), term.type);
+    if (clamps && scale < 0) plain.function = function == Function::maximum ? Function::minimum : Function::maximum;
+    return scaled(atom(make_scalar(std::move(plain))), function == Function::abs ? abs(scale) : scale);
+  }
+
   Sum of_function(const Scalar& term) {
     if (term->kind == Kind::reduce && is_extremum(*term)) {
       // Softmax takes off its maximum only to divide it out again.
       if (term->name == "softmax" && !anchors_of(term).empty()) return atom(term);
       if (std::optional<Sum> sum = among_few(term)) return std::move(*sum);
-      return is_float(term->type) ? without_affine_part(term) : atom(term);
+      if (!is_float(term->type) || !scope_.may_move_functions()) return atom(term);
+      const Scalar& body = term->operands[0];
+      if (body->kind != Kind::apply || !rises(body->function)) return without_affine_part(term);
+      // Law extremum-monotone.
+      return open(make_apply(term->type, body->function,
+                             {make_reduce(term->function, "", term->loops, term->condition, body->operands[0])}));
     }
     if (term->kind == Kind::opaque || (term->kind == Kind::reduce && term->function != Function::add))
       return atom(term);
     if (term->kind != Kind::apply) return open(term);
     if (const std::optional<Rational> value = constant_value(term)) return constant(*value);
     if (std::optional<Sum> sum = by_ring_laws(*term)) return std::move(*sum);
+    if (std::optional<Sum> sum = of_counts(term)) return std::move(*sum);
+    if (std::optional<Sum> sum = without_scale(*term)) return std::move(*sum);
     if (term->function == Function::log) return logarithm(term);
     if (term->function != Function::exp) return atom(term);
     const Scalar& exponent = term->operands[0];
@@ -400,6 +462,7 @@ class Opener {
   }
 
   Scope& scope_;
+  std::size_t splits_ = 0;
 };
 
 }  // namespace
@@ -433,6 +496,35 @@ std::optional<Summand> as_weight(const Sum& sum) {
                                 select(summand.guard, summand.denominator, 1)});
   }
   return total;
+}
+
+bool clear_denominator(Scope& scope, Sum& sum, bool only_evaluated) {
+  for (const Summand& summand : sum) {
+    const bool evaluated = summand.guard.is_true() && std::ranges::all_of(summand.loops, [&](const Loop& loop) {
+                             return latest_variable(loop.extent) < 0 && scope.evident(ge(loop.extent, 1));
+                           });
+    const auto divisor = std::ranges::find_if(summand.factors, [&](const Factor& factor) {
+      const bool is_sum = factor.atom->kind != Term::Kind::read && factor.atom->kind != Term::Kind::opaque &&
+                          factor.atom->function == Function::add;
+      return factor.power == -1 && is_sum && !uses_loops(factor.atom, summand.loops);
+    });
+    if ((only_evaluated && !evaluated) || divisor == summand.factors.end()) continue;
+    const Scalar atom = divisor->atom;
+    Sum cleared;
+    for (Summand part : sum) {
+      const auto twin = std::ranges::find_if(
+          part.factors, [&](const Factor& factor) { return factor.power < 0 && alike(factor.atom, atom); });
+      if (twin == part.factors.end()) {
+        std::ranges::move(times({part}, normal_form(scope, atom)), std::back_inserter(cleared));
+      } else {
+        multiply(part.factors, {atom, 1});
+        cleared.push_back(std::move(part));
+      }
+    }
+    sum = std::move(cleared);
+    return true;
+  }
+  return false;
 }
 
 bool is_extremum(const Term& term) {

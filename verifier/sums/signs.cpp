@@ -50,15 +50,26 @@ bool is_positive(Scope& scope, const Scalar& term, bool or_zero) {
   }
 }
 
-bool has_a_point(Scope& scope, const Term& reduction) {
+Condition at_either_end(std::span<const Loop> loops, const Condition& kept) {
   Substitution first;
   Substitution last;
-  for (const Loop& loop : reduction.loops) {
+  for (const Loop& loop : loops) {
     first[loop.name()] = 0;
     last[loop.name()] = substitute(loop.extent, last) - 1;
   }
-  const Condition domain = ranges_of(reduction.loops) && reduction.condition;
-  return scope.simplify(substitute(domain, first) || substitute(domain, last)).is_true();
+  const Condition domain = ranges_of(loops) && kept;
+  Condition found = substitute(domain, first) || substitute(domain, last);
+  // A guard such as `i + k >= pad` first holds where it is tight.
+  for (const Condition& part : loops.size() == 1 ? conjuncts(kept) : std::span<const Condition>()) {
+    if (!part.is_comparison() || coefficient_of(part.size(), *loops[0].variable.atom()) != 1) continue;
+    const Size tight = loops[0].variable - part.size();
+    if (!mentions(tight, loops[0].name())) found = found || substitute(domain, {{loops[0].name(), tight}});
+  }
+  return found;
+}
+
+bool has_a_point(Scope& scope, const Term& reduction) {
+  return scope.simplify(at_either_end(reduction.loops, reduction.condition)).is_true();
 }
 
 }  // namespace stridewise

@@ -22,7 +22,10 @@ const std::map<std::string, std::string> signs{{"add", "+"},           {"subtrac
 
 Value integer(const Size& size) { return Integral(size); }
 
-bool is_integral(const Value& value) { return value.as<Integral>() != nullptr || value.as<Vector>() != nullptr; }
+/// Truth values are left out: NumPy does not count with them as Python does.
+bool is_integral(const Value& value) {
+  return value.as<Vector>() != nullptr || (value.as<Integral>() != nullptr && !value.as<Integral>()->is_condition());
+}
 
 /// The arguments in the order of `names`, of which the first `needed` must be given.
 Values matched(const std::string& function, Arguments arguments, const std::vector<std::string>& names,
@@ -58,7 +61,17 @@ Value constant_tensor(Builder& builder, const std::string& name, Arguments argum
   Values values = full ? matched(name, std::move(arguments), {"shape", "fill_value", "dtype"}, 2)
                        : matched(name, std::move(arguments), {"shape", "dtype"}, 1);
   if (!full) values.insert(values.begin() + 1, integer(name.starts_with("ones") ? 1 : 0));
-  if (!like) return filled(builder, values[0], values[1], values[2], full ? std::nullopt : std::optional(DType::f64));
+  if (!like && (values[2].value.index() != 0 || (full && values[1].as<Float>() == nullptr))) {
+    return filled(builder, values[0], values[1], values[2], std::nullopt);
+  }
+  if (!like) {
+    Float untyped = remembered([&builder, shape = values[0], fill = values[1]](DType type) {
+      return builder.tensor(filled(builder, shape, fill, {}, type));
+    });
+    untyped.has_axes = true;
+    untyped.build(DType::f64);  // The shape is checked here, even if nothing uses the tensor.
+    return untyped;
+  }
   const NodeId id = builder.tensor(values[0]);
   const Node& model = builder.graph[id];
   List shape;
@@ -152,7 +165,7 @@ Size Builder::range_length(const Size& start, const Size& stop, const Size& step
   return select(gt(step, 0), floor_div(stop - start + step - 1, step), floor_div(start - stop - step - 1, -step));
 }
 
-Value Builder::call(const std::string& written, Arguments arguments) {
+Value Builder::call(const std::string& written, Arguments arguments, bool is_method) {
   const std::string& name = synonyms.contains(written) ? synonyms.at(written) : written;
   Values& values = arguments.positional;
   for (auto& [keyword, value] : arguments.keywords) {
@@ -161,7 +174,8 @@ Value Builder::call(const std::string& written, Arguments arguments) {
   const bool plain = arguments.keywords.empty();
   const bool integral = plain && std::ranges::all_of(values, is_integral);
 
-  if (name == "sum" || name == "prod" || name == "min" || name == "max") {
+  if ((name == "sum" || name == "prod" || name == "min" || name == "max") &&
+      (values.size() == 1 || (!is_method && name == written))) {
     if (std::optional<Value> result = python_fold(*this, name, arguments)) return *result;
   }
   if (integral && values.size() == 2 && signs.contains(name)) return binary(signs.at(name), values[0], values[1]);
@@ -178,7 +192,9 @@ Value Builder::call(const std::string& written, Arguments arguments) {
   if (name == "split") return split(*this, std::move(arguments));
   if (name == "array") {
     const Values given = matched(name, std::move(arguments), {"object", "dtype"}, 1);
-    return given[1].value.index() == 0 ? tensor(given[0]) : apply("astype", {given});
+    if (given[1].value.index() != 0) return apply("astype", {given});
+    const NodeId id = tensor(given[0]);
+    return lists.contains(id) ? apply("copy", {{id}}) : id;
   }
   if (plain && values.size() == 1 && name == "len") {
     uniform = false;
@@ -200,6 +216,14 @@ Value Builder::call(const std::string& written, Arguments arguments) {
     if (rank == 0) throw Error(name + " needs tensors with axes");
     return apply(name == "vstack" && rank == 1 ? "stack" : "concatenate",
                  {{values[0], integer(name == "hstack" && rank > 1 ? 1 : 0)}});
+  }
+  const auto no_axis = [](const auto& keyword) { return keyword.first == "axis" && keyword.second.value.index() == 0; };
+  if ((name == "concatenate" || name == "stack") && !values.empty() &&
+      (std::ranges::any_of(arguments.keywords, no_axis) || (values.size() == 2 && values[1].value.index() == 0))) {
+    if (name == "stack") throw Error("stack: 'axis' needs an integer");
+    Values flat = items(values[0]);
+    for (Value& part : flat) part = apply("ravel", {{part}});
+    return apply(name, {{List{flat}}});
   }
   const bool spreads =
       name == "einsum" ? values.size() > 1 : (name == "reshape" || name == "transpose") && values.size() > 2;

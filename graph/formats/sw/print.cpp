@@ -11,9 +11,16 @@ namespace {
 
 class Printer {
  public:
-  explicit Printer(const Graph& graph) : graph_(graph), names_(graph.size()) {
-    for (const std::string& op : op_names()) taken_.insert(op);
-    taken_.insert({"require", "return", "np", "range"});
+  /// A name may not hide an op that any of `graphs` calls.
+  Printer(const Graph& graph, std::initializer_list<const Graph*> graphs) : graph_(graph), names_(graph.size()) {
+    for (const Graph* other : graphs) {
+      for (const Node& node : other->nodes()) {
+        if (node.op == nullptr) continue;
+        const bool called_by_argument = node.op->name == "a loop" || node.op->name == "uninterpreted";
+        taken_.insert(called_by_argument ? *node.arguments[0].as<std::string>() : node.op->name);
+      }
+    }
+    taken_.insert({"require", "return", "np", "range", "array", "min", "max"});
     for (const Symbols* symbols : {&graph.sizes, &graph.integers}) {
       for (const std::string& symbol : *symbols) renamed_[symbol] = Size::symbol(fresh(symbol));
     }
@@ -58,7 +65,7 @@ class Printer {
   std::string fresh(std::string wanted) {
     std::ranges::replace_if(wanted, [](char letter) { return !is_name(std::string{'_', letter}); }, '_');
     if (!is_name(wanted)) wanted = "v" + wanted;
-    while (!taken_.insert(wanted).second) wanted += '_';
+    while (!taken_.insert(wanted).second) wanted += fmt::format("_{}", taken_.size());
     return wanted;
   }
 
@@ -110,12 +117,13 @@ class Printer {
   }
 
   std::string expression(const Node& node) {
+    if (++written_nodes_ > max_graph_nodes) throw Undecided("the graph is too long to write out");
     const Arguments& arguments = node.arguments;
     const std::string& op = node.op->name;
     if (op == "a comprehension" || op == "a loop") {
       const bool folds = op == "a loop";
       const std::string loops = clauses(arguments[folds ? 2 : 1]);
-      if (!folds) return fmt::format("[{}{}]", written(arguments[0]), loops);
+      if (!folds) return fmt::format("array([{}{}])", written(arguments[0]), loops);
       const std::string kept = *arguments[3].as<Size>() == 1 ? "" : " if " + condition(arguments[3]);
       return fmt::format("{}({}{}{})", *arguments[0].as<std::string>(), written(arguments[1]), loops, kept);
     }
@@ -148,6 +156,8 @@ class Printer {
   std::vector<std::string> names_;
   std::set<std::string> taken_;
   Substitution renamed_;
+  /// Nodes within a comprehension are written at each use.
+  std::size_t written_nodes_ = 0;
 };
 
 std::set<std::string> functions_of(std::initializer_list<const Graph*> graphs) {
@@ -164,15 +174,15 @@ std::set<std::string> functions_of(std::initializer_list<const Graph*> graphs) {
 }  // namespace
 
 std::string print_graph(const Graph& graph) {
-  Printer printer(graph);
+  Printer printer(graph, {&graph});
   const std::string opening = printer.opening("graph", graph.size(), functions_of({&graph}));
   return fmt::format("{}  return {}\n}}\n", opening, printer.results());
 }
 
 std::string print_rule(const Rule& rule) {
   const std::set<std::string> functions = functions_of({&rule.before, &rule.after});
-  Printer left(rule.before);
-  Printer right(rule.after);
+  Printer left(rule.before, {&rule.before, &rule.after});
+  Printer right(rule.after, {&rule.before, &rule.after});
   const std::string opening = left.opening("rule", rule.shared_nodes, functions);
   right.opening("rule", rule.shared_nodes, functions);
   return fmt::format("{}  {}\n    => {}\n}}\n", opening, left.results(), right.results());

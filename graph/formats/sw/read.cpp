@@ -129,6 +129,27 @@ class Header {
   const Ranks& ranks_;
 };
 
+void collect_names(const Syntax& syntax, std::set<std::string>& names) {
+  if (syntax.kind == Kind::name || syntax.kind == Kind::call) names.insert(syntax.text);
+  for (const Syntax& part : syntax.parts) collect_names(part, names);
+}
+
+/// The rule without the statements that neither its left side nor a `require` depends on.
+Block used_by_left(Block rule) {
+  std::set<std::string> used;
+  collect_names(rule.results[0].value, used);
+  std::vector<sw::Statement> kept;
+  for (auto statement = rule.statements.rbegin(); statement != rule.statements.rend(); ++statement) {
+    std::size_t uses = statement->targets.empty() ? 1 : 0;
+    for (const std::string& target : statement->targets) uses += used.erase(target);
+    if (uses == 0) continue;
+    collect_names(statement->value, used);
+    kept.push_back(*statement);
+  }
+  rule.statements.assign(kept.rbegin(), kept.rend());
+  return rule;
+}
+
 /// The graph of the block's statements and of one of its results.
 RuleInstance build(std::span<const Block> blocks, const Block& block, const std::string& file, const Ranks& ranks,
                    std::size_t side) {
@@ -139,7 +160,7 @@ RuleInstance build(std::span<const Block> blocks, const Block& block, const std:
   RuleInstance instance{.components = at_place(block.place, [&] { return Header(reader, block, ranks).components; })};
   graph.check_requirements();
   instance.rule.shared_nodes = graph.size();
-  instance.rule.shared_requirements = graph.requirements.size();
+
   graph.outputs = reader.outputs(block.results[side].value);
   if (side == 0) graph.check_requirements();
   instance.uniform = reader.builder.uniform;
@@ -208,6 +229,11 @@ RuleInstance RuleText::instantiate(const Ranks& ranks) const {
     instance.rule.name = block.name;
     instance.rule.after = std::move(right.rule.before);
     instance.uniform &= right.uniform;
+    if (const Block left = used_by_left(block); left.statements.size() < block.statements.size()) {
+      Graph alone = build(file_->blocks, left, file_->name, ranks, 0).rule.before;
+      if (alone.requirements.size() < instance.rule.before.requirements.size())
+        instance.rule.left_alone = std::move(alone);
+    }
     return instance;
   });
 }

@@ -73,14 +73,14 @@ Value Reader::meaning(const Syntax& syntax) {
     case Kind::conditional: return conditional(syntax);
     case Kind::call: return call(syntax);
     case Kind::list:
-    case Kind::tuple: return List{listed(parts)};
+    case Kind::tuple: return List{listed(parts), syntax.kind == Kind::tuple};
     case Kind::subscript: return subscript(syntax);
     case Kind::attribute: return attribute(syntax);
     case Kind::comprehension: {
       if (parts.size() != 2)
         throw Error("a list has one 'for' and no 'if', unless it is the argument of sum, max or min");
       const Nest inner = nest(syntax);
-      return builder.tensor(builder.apply("a comprehension", {{inner.body, inner.loops}}));
+      return *builder.lists.insert(builder.tensor(builder.apply("a comprehension", {{inner.body, inner.loops}}))).first;
     }
     case Kind::generator: throw Error("a generator must be the one argument of sum, max or min");
     default: throw Error("this is not allowed here");
@@ -176,7 +176,7 @@ Value Reader::entry(const Value& list, const Syntax& index) {
 
 Value Reader::subscript(const Syntax& syntax) {
   const Value target = read(syntax.parts[0]);
-  if (target.as<NodeId>() == nullptr) {
+  if (target.as<NodeId>() == nullptr && target.as<Float>() == nullptr) {
     if (syntax.parts.size() != 2) throw Error("a list takes one index");
     return entry(target, syntax.parts[1]);
   }
@@ -184,6 +184,13 @@ Value Reader::subscript(const Syntax& syntax) {
   for (const Syntax& part : std::span(syntax.parts).subspan(1)) {
     if (part.kind != Kind::slice) {
       const Value item = read(part);
+      if (item.as<List>() != nullptr && item.as<List>()->is_tuple && syntax.parts.size() == 2) {
+        items = item.as<List>()->items;
+        if (std::ranges::any_of(items, [](const Value& entry) { return entry.as<List>() != nullptr; })) {
+          throw Undecided("an array of indices within a tuple is not modelled; use take");
+        }
+        continue;
+      }
       const bool several = item.as<List>() != nullptr ||
                            (item.as<NodeId>() != nullptr && !builder.graph[*item.as<NodeId>()].shape.empty());
       if (several) {
@@ -259,13 +266,18 @@ Value Reader::call(const Syntax& syntax) {
   if (!parts.empty() && parts[0].kind == Kind::name && parts[0].text == "np" && !names.contains("np"))
     parts = parts.subspan(1);
   const std::string& name = syntax.text;
-  const auto parameter = names.find(name);
+  const auto parameter = syntax.is_method ? names.end() : names.find(name);
   if (parameter != names.end() && parameter->second.as<Uninterpreted>() == nullptr) {
     throw Error(fmt::format("'{}' is a value here, which hides the function of that name", name));
   }
   if (parameter == names.end() && (name == "sum" || name == "max" || name == "min") && parts.size() == 1 &&
       (parts[0].kind == Kind::generator || (parts[0].kind == Kind::comprehension && parts[0].parts.size() > 2))) {
-    const Nest inner = nest(parts[0]);
+    Nest inner = nest(parts[0]);
+    // NumPy adds a list up in 64 bits. A sum over no axes converts.
+    if (parts[0].kind == Kind::comprehension && name == "sum" &&
+        !is_float(builder.graph[builder.tensor(inner.body)].type)) {
+      inner.body = builder.apply("sum", {{inner.body, List{}}});
+    }
     const NodeId result =
         builder.tensor(builder.apply("a loop", {{name, inner.body, inner.loops, Integral(inner.kept)}}));
     // NumPy folds all the axes of a list.
@@ -280,9 +292,11 @@ Value Reader::call(const Syntax& syntax) {
     arguments.keywords.emplace_back(keyword.text, read(keyword.parts[0]));
   }
   builder.place = syntax.place;
-  const auto definition = std::ranges::find_if(
-      blocks_, [&](const Block& block) { return block.kind == Block::Kind::definition && block.name == name; });
-  if (parameter == names.end() && definition == blocks_.end()) return builder.call(name, std::move(arguments));
+  const auto definition = std::ranges::find_if(blocks_, [&](const Block& block) {
+    return block.kind == Block::Kind::definition && block.name == name && !syntax.is_method;
+  });
+  if (parameter == names.end() && definition == blocks_.end())
+    return builder.call(name, std::move(arguments), syntax.is_method);
   if (!arguments.keywords.empty()) throw Error(fmt::format("'{}' takes no named arguments", name));
   if (parameter == names.end()) return expand(*definition, arguments.positional);
   return builder.apply("uninterpreted", {{names.at(name).as<Uninterpreted>()->name, List{arguments.positional}}});

@@ -18,6 +18,35 @@ const std::set<std::string> arithmetic_ops{"add", "subtract", "multiply", "divid
                                            "abs", "maximum",  "minimum",  "sqrt",       "rsqrt",        "exp",
                                            "log", "tanh",     "square",   "reciprocal", "a conditional"};
 
+/// These make a float of bare integers too.
+const std::set<std::string> always_float{"divide", "power", "sqrt", "rsqrt", "exp", "log", "tanh"};
+
+/// These take a bare integer at its own value, and not in the type of the integer tensor that it meets.
+const std::set<std::string> keeps_integers_whole{
+    "equal",       "not_equal", "less", "less_equal", "greater", "greater_equal", "divide",     "stack",
+    "concatenate", "einsum",    "dot",  "tensordot",  "matmul",  "logical_and",   "logical_or", "logical_xor"};
+
+std::optional<Rational> literal_in(const Value& value) {
+  if (const auto* real = value.as<Float>()) return real->literal;
+  const std::optional<Int> integer =
+      value.as<Integral>() != nullptr ? value.as<Integral>()->size().constant() : std::nullopt;
+  return integer ? std::optional<Rational>(*integer) : std::nullopt;
+}
+
+/// Python works out literals before they meet a tensor. A result of 0 is left alone, since it has a sign.
+std::optional<Rational> folded(const std::string& sign, const Value& left, const Value& right) {
+  const std::optional<Rational> a = literal_in(left);
+  const std::optional<Rational> b = literal_in(right);
+  if (!a || !b || *b == 0 || sign.size() != 1 || std::string_view("+-*/").find(sign) == std::string_view::npos)
+    return std::nullopt;
+  const Rational result = sign == "+"   ? Rational(*a + *b)
+                          : sign == "-" ? Rational(*a - *b)
+                          : sign == "*" ? Rational(*a * *b)
+                                        : Rational(*a / *b);
+  if (result.get_str().size() > max_size_nodes) throw Error("this number has too many digits");
+  return result == 0 ? std::nullopt : std::optional(result);
+}
+
 bool holds_float(const Value& value) {
   const auto* list = value.as<List>();
   return list != nullptr ? std::ranges::any_of(list->items, holds_float) : value.as<Float>() != nullptr;
@@ -29,15 +58,6 @@ DType type_for(const Value& number, std::optional<DType> like) {
   if (number.as<Float>() != nullptr) return DType::f64;
   if (like && is_integer(*like)) return *like;
   return number.as<Integral>()->is_condition() ? DType::boolean : DType::i64;
-}
-
-/// Builds once for each type, however often it is used.
-Float remembered(std::function<NodeId(DType)> build) {
-  const auto built = std::make_shared<std::map<DType, NodeId>>();
-  return {[built, build = std::move(build)](DType type) {
-    if (!built->contains(type)) built->emplace(type, build(type));
-    return built->at(type);
-  }};
 }
 
 Values bound(const Op& op, Arguments arguments) {
@@ -70,6 +90,14 @@ bool names_axes(const Parameter& parameter) {
 }
 
 }  // namespace
+
+Float remembered(std::function<NodeId(DType)> build) {
+  const auto built = std::make_shared<std::map<DType, NodeId>>();
+  return {[built, build = std::move(build)](DType type) {
+    if (!built->contains(type)) built->emplace(type, build(type));
+    return built->at(type);
+  }};
+}
 
 Size size_of(const Value& value) {
   if (value.as<Integral>() == nullptr) throw Error("an integer is needed here");
@@ -105,7 +133,11 @@ NodeId Builder::tensor(const Value& value, std::optional<DType> like) {
     return graph.add("constant", {integer->size(), type_for(value, like)}, place);
   if (value.as<List>() == nullptr && value.as<Vector>() == nullptr) throw Error("a tensor is needed here");
   uniform &= value.as<Vector>() == nullptr;
-  return *apply("stack", {{value}}).as<NodeId>();
+  Values entries = items(value);
+  if (like && is_float(*like)) {
+    for (Value& entry : entries) entry = tensor(entry, like);
+  }
+  return *apply("stack", {{List{entries}}}).as<NodeId>();
 }
 
 Argument Builder::attribute(const Value& value) {
@@ -159,14 +191,15 @@ Argument Builder::named_axes(const Value& axes, NodeId operand) {
 Value Builder::apply(const std::string& name, Arguments arguments) {
   const Op* op = find_op(name);
   if (op == nullptr) throw Undecided(fmt::format("the function '{}' is not known", name));
-  const Values values = bound(*op, std::move(arguments));
+  const auto shared = std::make_shared<const Values>(bound(*op, std::move(arguments)));
+  const Values& values = *shared;
   Values operands;
   for (std::size_t position = 0; position < values.size(); ++position) {
     if (op->parameters[position].role == Parameter::Role::tensor) operands.push_back(values[position]);
   }
-  const auto build = [this, op, values](std::optional<DType> like) {
+  const auto build = [this, op, shared](std::optional<DType> like) {
     stridewise::Arguments converted;
-    for (const Value& value : values) {
+    for (const Value& value : *shared) {
       const Parameter& parameter = op->parameters[converted.size()];
       const std::optional<DType> type = parameter.role == Parameter::Role::tensor ? like : std::nullopt;
       if (parameter.role == Parameter::Role::attribute || value.value.index() == 0) {
@@ -188,16 +221,21 @@ Value Builder::apply(const std::string& name, Arguments arguments) {
     return graph.add(op->name, std::move(converted), place);
   };
   const bool has_float = std::ranges::any_of(operands, holds_float);
-  const bool keeps_integers = !has_float && (name == "square" || name == "reciprocal" || name == "a conditional");
-  if (arithmetic_ops.contains(name) && !keeps_integers && std::ranges::all_of(operands, &Value::is_number)) {
+  const bool keeps_integers = !has_float && !always_float.contains(name);
+  const auto has_no_type = [](const Value& value) { return value.is_number() || value.as<Float>() != nullptr; };
+  if (arithmetic_ops.contains(name) && !keeps_integers && std::ranges::all_of(operands, has_no_type)) {
     Float result = remembered(build);
     for (const Value& operand : operands) {
-      if (const auto* real = operand.as<Float>()) result.depth = std::max(result.depth, real->depth + 1);
+      const auto* real = operand.as<Float>();
+      if (real == nullptr) continue;
+      result.depth = std::max(result.depth, real->depth + 1);
+      result.has_axes |= real->has_axes;
     }
     return result;
   }
   std::optional<DType> like = type_within(List{operands});
   if (has_float && !like) like = DType::f64;
+  if (like && is_integer(*like) && like != DType::u64 && keeps_integers_whole.contains(name)) like.reset();
   return build(like);
 }
 
@@ -251,14 +289,21 @@ Value Builder::binary(const std::string& sign, const Value& left, const Value& r
     if (const std::optional<Integral> result = inverse_power ? std::nullopt : integer_operation(sign, *a, *b))
       return *result;
   }
+  if (const std::optional<Rational> literal = folded(sign, left, right)) return number(*literal);
+  if (left.is_number() && b != nullptr && sign == "/") graph.require(ne(b->size(), 0), "division by zero", place);
   if (sign == "+" && left.as<List>() != nullptr && right.as<List>() != nullptr) {
     List joined = *left.as<List>();
     std::ranges::copy(right.as<List>()->items, std::back_inserter(joined.items));
 
     return joined;
   }
-  const bool on_list = left.as<List>() != nullptr || right.as<List>() != nullptr;
-  if (!binary_ops.contains(sign) || (on_list && left.as<NodeId>() == nullptr && right.as<NodeId>() == nullptr)) {
+  const auto is_list = [&](const Value& value) {
+    return value.as<List>() != nullptr || (value.as<NodeId>() != nullptr && lists.contains(*value.as<NodeId>()));
+  };
+  if (sign == "+" && is_list(left) && is_list(right))
+    return *lists.insert(tensor(apply("concatenate", {{List{{left, right}}}}))).first;
+  const bool on_list = (is_list(left) && (is_list(right) || right.is_number())) || (is_list(right) && left.is_number());
+  if (!binary_ops.contains(sign) || on_list) {
     throw Error(fmt::format("'{}' does not apply here; array(...) makes a tensor of a list", sign));
   }
   if (logical && (graph[tensor(left)].type != DType::boolean || graph[tensor(right)].type != DType::boolean)) {

@@ -14,10 +14,16 @@ struct Float {
   std::function<NodeId(DType)> build;
   std::optional<Rational> literal;
   int depth = 0;
+  /// `zeros` and `ones` without a type are treated like numbers too.
+  bool has_axes = false;
 };
+
+/// Builds once for each type, however often it is used.
+Float remembered(std::function<NodeId(DType)> build);
 
 struct List {
   Values items;
+  bool is_tuple = false;
 };
 
 /// Integers, one for each axis of `group`. Operators apply to each.
@@ -44,7 +50,9 @@ struct Value {
   [[nodiscard]] const Held* as() const {
     return std::get_if<Held>(&value);
   }
-  [[nodiscard]] bool is_number() const { return as<Integral>() != nullptr || as<Float>() != nullptr; }
+  [[nodiscard]] bool is_number() const {
+    return as<Integral>() != nullptr || (as<Float>() != nullptr && !as<Float>()->has_axes);
+  }
 
   std::variant<std::monostate, Integral, Float, std::string, NodeId, List, Vector, Uninterpreted> value;
 };
@@ -60,8 +68,8 @@ class Builder {
   Value unary(const std::string& sign, const Value& operand);
   Value binary(const std::string& sign, const Value& left, const Value& right);
   Value choice(const Condition& condition, const Value& if_true, const Value& if_false);
-  /// A function of the language. Throws Undecided if there is none of that name.
-  Value call(const std::string& name, Arguments arguments);
+  /// A function of the language; as a method it is never Python's own. Throws Undecided if there is none of that name.
+  Value call(const std::string& name, Arguments arguments, bool is_method);
   /// The op of that name. Numbers among its tensors take their type.
   Value apply(const std::string& name, Arguments arguments);
 
@@ -80,6 +88,9 @@ class Builder {
   bool uniform = true;
   /// The group that each symbol of a vector belongs to.
   std::map<std::string, std::string> groups;
+
+  /// The comprehensions. They are Python lists, which `+` joins.
+  std::set<NodeId> lists;
 
  private:
   std::optional<DType> type_within(const Value& value);

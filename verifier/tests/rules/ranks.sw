@@ -45,7 +45,7 @@ rule two_corners_cover_the_tensor(x: f32[...P], cut: int[P]) {
 }
 
 # True up to rank 2, where the numbered axis is one of the plain ones.
-# expect: proved bits fixed-ranks
+# expect: refuted
 rule a_numbered_axis_passes_over_a_group(x: f32[...P, 1, 1, 1]) {
   flip(x, 2) => x
 }

@@ -88,3 +88,14 @@ rule triangles_make_the_whole(x: f32[M, N], k: int) {
 rule triangle_by_mask(x: f32[N, N]) {
   tril(x) => where(arange(N)[:, None] >= arange(N), x, 0)
 }
+
+# expect: proved bits
+rule dropping_rows_before_flattening(x: f32[M, N], a: int) {
+  require a >= 0
+  ravel(x[a:]) => ravel(x)[a*N:]
+}
+
+# expect: refuted exactly when s % N == 0
+rule a_roll_that_does_nothing(x: f32[N], s: int) {
+  roll(x, s) => x
+}

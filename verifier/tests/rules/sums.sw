@@ -114,7 +114,7 @@ rule extrema(a: f32[M, K], b: f32[M, L], c: f32[M, 1]) {
     => maximum(max(b, axis=1), max(a, axis=1)), c[:, 0] - 2*min(a, axis=1)
 }
 
-# expect: refuted
+# expect: refuted exactly when p == 0
 rule zero_padding_before_a_maximum(x: f32[N], p: int) {
   max(pad(x, [0, p])) => max(x)
 }
@@ -145,4 +145,29 @@ rule grouped_pointwise_convolution(x: f32[B, G*C, H, W], w: f32[G*F, C, 1, 1]) {
 # expect: proved reals
 rule pooling_by_reshape(x: f32[B, C, L*K]) {
   max_pool(x, K, K), avg_pool(x, K, K) => max(reshape(x, [B, C, L, K]), axis=3), mean(reshape(x, [B, C, L, K]), axis=3)
+}
+
+# expect: refuted exactly when N <= 256
+rule maximum_of_one_block(x: f32[N]) {
+  max(x) => max(x[:256])
+}
+
+# expect: proved reals
+rule maximum_over_clamped_tiles(x: f32[K]) {
+  max(x) => max(x[min(t*4 + u, K - 1)] for t in range((K + 3) // 4) for u in range(4))
+}
+
+# expect: proved reals
+rule swizzled_lanes(x: f32[M, 8]) {
+  sum(x, axis=1) => [sum(x[i, (3*u + i) % 8] for u in range(8)) for i in range(M)]
+}
+
+# expect: proved reals
+rule sum_of_prefix_sums(x: f32[N]) {
+  sum(cumsum(x)) => sum((N - j) * x[j] for j in range(N))
+}
+
+# expect: proved reals
+rule functions_move_across_extrema_and_signs(x: f32[M, N]) {
+  max(exp(x), axis=1), tanh(-x), maximum(2*x, 0) @ x.T => exp(max(x, axis=1)), -tanh(x), 2 * (maximum(x, 0) @ x.T)
 }
