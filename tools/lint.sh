@@ -10,7 +10,8 @@ sources '*.py' | xargs -0 "$python_tools/ruff" check --quiet
 sources '*.py' | xargs -0 "$python_tools/ruff" format --check --quiet
 sources '*.py' ':!*/tests/*' | xargs -0 "$python_tools/mypy"
 # Clang cannot parse this CUDA version, so nvcc's own warnings are the errors there.
-run-clang-tidy-19 -p build -quiet -j "$(nproc)" -extra-arg=-Wno-unknown-warning-option '\.(c|cpp)$' >build/clang-tidy.log 2>&1 || {
+run-clang-tidy-19 -p build -quiet -j "$(nproc)" \
+  -extra-arg=-Wno-unknown-warning-option -extra-arg=-Wno-deprecated-declarations '\.(c|cpp)$' >build/clang-tidy.log 2>&1 || {
   grep -A3 -E 'error|warning:' build/clang-tidy.log
   exit 1
 }

@@ -8,7 +8,7 @@
 #include <fmt/format.h>
 #include <stridewise/graph/formats/elements.hpp>
 #include <stridewise/graph/formats/npy.hpp>
-#include <unistd.h>
+#include <stridewise/graph/formats/source.hpp>
 
 namespace stridewise {
 namespace {
@@ -127,18 +127,12 @@ void write_npy(const std::filesystem::path& path, const NpyArray& array) {
   // The data starts at a multiple of 64 bytes.
   header.append(63 - (magic.size() + 4 + header.size()) % 64, ' ').push_back('\n');
 
-  const std::filesystem::path partial = fmt::format("{}.{}.partial", path.string(), getpid());
-  std::ofstream file(partial, std::ios::binary);
-  file << magic << '\1' << '\0' << static_cast<char>(header.size() % 256) << static_cast<char>(header.size() / 256);
-  file << header;
-  file.write(reinterpret_cast<const char*>(array.data.data()), std::ssize(array.data));
-  file.close();
-  std::error_code error;
-  if (file) std::filesystem::rename(partial, path, error);
-  if (!file || error) {
-    std::filesystem::remove(partial, error);
-    throw Error(path.string() + ": it cannot be written");
-  }
+  const std::array<char, 4> version_and_length{1, 0, static_cast<char>(header.size() % 256),
+                                               static_cast<char>(header.size() / 256)};
+  write_file(path, {magic,
+                    {version_and_length.data(), version_and_length.size()},
+                    header,
+                    {reinterpret_cast<const char*>(array.data.data()), array.data.size()}});
 }
 
 }  // namespace stridewise

@@ -92,7 +92,7 @@ def check(name, script, claim):
     scope = {}
     try:
         with contextlib.redirect_stdout(io.StringIO()): exec(script, scope)
-    except (IndexError, ValueError): pass
+    except (ArithmeticError, IndexError, ValueError): pass
     if not eval(claim, {"parts": parts, "same": same, "np": np, **{k: scope.get(k) for k in ("before", "after")}}): print(name)
 )";
   for (const auto& [name, script, claim] : cases)

@@ -118,7 +118,9 @@ std::optional<Condition> open_case(const Condition& formula) {
     if (std::optional<Condition> open = open_case(narrower)) return open;
   }
   thread_solver().patience = std::chrono::seconds(20);
-  if (!cases.empty() || thread_solver().check(formula && zero_products(formula)).verdict == Satisfiable::no) return {};
+  if (!cases.empty() ||
+      thread_solver().check(formula && zero_products(formula), Effort::unbounded).verdict == Satisfiable::no)
+    return {};
   return formula;
 }
 

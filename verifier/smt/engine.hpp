@@ -56,6 +56,7 @@ class Encoder {
 };
 
 /// Decides `formula` on a solver of its own, within the time that `solver` allows. Records it if it is unsatisfiable.
-z3::check_result check_alone(Solver& solver, const z3::expr& formula, std::optional<z3::model>& model);
+z3::check_result check_alone(Solver& solver, const z3::expr& formula, std::optional<z3::model>& model,
+                             Effort effort = Effort::thorough);
 
 }  // namespace stridewise

@@ -68,14 +68,14 @@ std::optional<Bindings> guessed_model(const Condition& formula, Bindings guess) 
 
 }  // namespace
 
-z3::check_result check_alone(Solver& solver, const z3::expr& formula, std::optional<z3::model>& model) {
+z3::check_result check_alone(Solver& solver, const z3::expr& formula, std::optional<z3::model>& model, Effort effort) {
   solver.check_deadline();
   const auto left = std::chrono::ceil<std::chrono::milliseconds>(solver.deadline - Solver::Clock::now());
   z3::solver alone(formula.ctx(), z3::solver::simple());
   z3::params parameters(formula.ctx());
   parameters.set("timeout", static_cast<unsigned>(std::max<Int>(1, std::min(solver.patience, left).count())));
   parameters.set("ctrl_c", false);
-  parameters.set("arith.nl.nra", false);  // That procedure can run on for ever, whatever the timeout.
+  parameters.set("arith.nl.nra", effort == Effort::unbounded);
   alone.set(parameters);
   try {
     alone.add(formula);
@@ -131,7 +131,7 @@ Solver::Answer Solver::check(const Condition& formula, Effort effort) {
   }
 
   Encoder exact(engine(), Encoder::Products::multiplied);
-  const z3::check_result result = check_alone(*this, with_support(exact, exact(formula)), model);
+  const z3::check_result result = check_alone(*this, with_support(exact, exact(formula)), model, effort);
   if (result == z3::sat) return checked_model(formula, exact, *model, true);
   return {result == z3::unsat ? Satisfiable::no : Satisfiable::unknown, {}};
 }

@@ -19,6 +19,8 @@ enum class Effort {
   quick,
   /// Then Z3's nonlinear arithmetic, for at most `Solver::patience`.
   thorough,
+  /// Also its procedure for real closed fields, which can ignore every time limit. Never for a user's input.
+  unbounded,
 };
 
 /// Decides conditions on integers. A solver costs 11 ms at its first question, so keep it. It serves one thread.

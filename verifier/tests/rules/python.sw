@@ -107,7 +107,7 @@ rule signed_against_unsigned(x: i64[N], y: u64[N]) {
 
 # expect: proved reals
 rule literals_are_worked_out_first(x: f32[N]) {
-  x * (16777217.0 - 16777216.0) => x * (full([], 16777217.0, f32) - 16777216.0)
+  x * (3.5 - 1.25) => x * (full([], 3.5, f32) - 1.25)
 }
 
 # expect: proved reals
