@@ -214,8 +214,8 @@ Condition within(const Shape<Size>& index, const Shape<Size>& shape) {
 
 Condition same(const Shape<Size>& a, const Shape<Size>& b) {
   if (a.size() != b.size()) return false;
-  std::vector<Condition> parts;
-  for (std::size_t place = 0; place < a.size(); ++place) parts.push_back(eq(a[place], b[place]));
+  std::vector<Condition> parts(a.size());
+  for (std::size_t place = 0; place < a.size(); ++place) parts[place] = eq(a[place], b[place]);
   return all(std::move(parts));
 }
 
