@@ -175,13 +175,13 @@ std::optional<Size> Digits::joined(const Size& size, const Atom& low) {
   const Size without = size - place * Size(low);
   const Size quotient = divide(number, base).quotient;
   const auto shorter = [&](const Size& candidate) { return candidate.nodes() < size.nodes(); };
-  if (const Size whole = without + place * (number - base * quotient); shorter(whole)) return whole;
+  if (Size whole = without + place * (number - base * quotient); shorter(whole)) return whole;
 
   // Law digits-of-remainder, from right to left.
   for (const Atom& high : remainders_in(without)) {
     const Size& count = high.operands()[1];
     if (high.operands()[0] != quotient || !holds_(ge(base, 1) && ge(count, 1))) continue;
-    const Size both = without + place * (divide(number, base * count).remainder - base * Size(high));
+    Size both = without + place * (divide(number, base * count).remainder - base * Size(high));
     if (shorter(both)) return both;
   }
   return std::nullopt;

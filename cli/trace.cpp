@@ -24,12 +24,14 @@ void print_violation(const Json& violation, const std::string& target) {
              target, violation.value("reason", ""));
   if (violation.contains("plan")) {
     const Json& bytes = violation["copied_bytes"];
-    fmt::print("    {} (proved): {}\n", bytes == 0 ? "copy-free way out" : "way out that copies " + bytes.dump() + " bytes",
+    fmt::print("    {} (proved): {}\n",
+               bytes == 0 ? "copy-free way out" : "way out that copies " + bytes.dump() + " bytes",
                violation.value("plan", ""));
   }
   if (violation.contains("contiguous")) {
     Words copied;
-    for (const std::size_t operand : violation["contiguous"]["operands"]) copied.push_back("contiguous(" + operands[operand] + ")");
+    for (const std::size_t operand : violation["contiguous"]["operands"])
+      copied.push_back("contiguous(" + operands[operand] + ")");
     fmt::print("    or one call after {}, which copies {} bytes\n", fmt::join(copied, " and "),
                violation["contiguous"]["copied_bytes"].dump());
   }
@@ -73,7 +75,8 @@ void print_step(Json step, const std::string& target, std::set<std::string>& ass
 void print_trace(const Json& report) {
   const std::string target = report["target"];
   const Json& start = report["start"];
-  fmt::print("first dump{}{}\n", start["passes"].empty() ? "" : ", after ", start["passes"].empty() ? fmt::format(" (line {})", start["line"].dump()) : title_of(start));
+  fmt::print("first dump{}{}\n", start["passes"].empty() ? "" : ", after ",
+             start["passes"].empty() ? fmt::format(" (line {})", start["line"].dump()) : title_of(start));
   print_violations(start, target);
   std::multiset<std::string> verdicts;
   std::set<std::string> assumed;
@@ -89,7 +92,8 @@ void print_trace(const Json& report) {
   if (!report.contains("first_fault")) return;
   const Json& step = report["steps"][report["first_fault"].get<std::size_t>()];
   fmt::print("first fault: {} {}\n", title_of(step),
-             step["verdict"] == "refuted" ? "changes the result" : "leaves a matmul that " + target + " cannot run in one call");
+             step["verdict"] == "refuted" ? "changes the result"
+                                          : "leaves a matmul that " + target + " cannot run in one call");
 }
 
 }  // namespace

@@ -13,14 +13,27 @@ constexpr std::array<std::string_view, 29> signs{"...", "**", "//", "==", "!=", 
 constexpr std::array<std::string_view, 10> keywords{"and", "or", "not",  "if",    "else",
                                                     "for", "in", "True", "False", "None"};
 
+constexpr std::string_view no_break_space = "\xC2\xA0";
+
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 bool starts_name(char c) {
   return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || static_cast<unsigned char>(c) >= 0x80;
 }
 
+/// Whether the text begins with a Unicode sign or space, such as a typeset minus. In a name, it would make a new
+/// symbol.
+bool begins_with_foreign_sign(std::string_view text) {
+  constexpr std::array<std::string_view, 6> prefixes{"\xC2", "\xC3\x97", "\xC3\xB7", "\xE2", "\xE3\x80", "\xEF"};
+  return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return text.starts_with(prefix); });
+}
+
 std::size_t name_length(std::string_view text) {
-  return std::ranges::find_if_not(text, [](char c) { return starts_name(c) || is_digit(c); }) - text.begin();
+  std::size_t length = 0;
+  while (length < text.size() && (starts_name(text[length]) || is_digit(text[length])) &&
+         !begins_with_foreign_sign(text.substr(length)))
+    ++length;
+  return length;
 }
 
 /// Takes the letters that follow too, so that `2N` is one bad number.
@@ -39,6 +52,8 @@ Token first_token(std::string_view text, Place place) {
   if (is_digit(c) || (c == '.' && text.size() > 1 && is_digit(text[1]))) {
     return {Token::Kind::number, text.substr(0, number_length(text)), place};
   }
+  if (begins_with_foreign_sign(text))
+    throw PlacedError(place, "this sign is not ASCII; only names may have other characters");
   if (starts_name(c)) {
     const std::string_view word = text.substr(0, name_length(text));
     return {std::ranges::count(keywords, word) > 0 ? Token::Kind::sign : Token::Kind::name, word, place};
@@ -64,11 +79,13 @@ std::vector<Token> tokenize(std::string_view text) {
   Place place{1, 1};
   while (!text.empty()) {
     std::size_t length = 1;
-    if (text.front() == '\n') {
+    if (text.front() == '\n' || (text.front() == '\r' && !text.starts_with("\r\n"))) {
       if (open.empty()) tokens.push_back({Token::Kind::newline, text.substr(0, 0), place});
       place = {place.line + 1, 0};
     } else if (text.front() == '#') {
-      length = std::min(text.find('\n'), text.size());
+      length = std::min(text.find_first_of("\r\n"), text.size());
+    } else if (text.starts_with(no_break_space)) {
+      length = no_break_space.size();
     } else if (text.front() != ' ' && text.front() != '\t' && text.front() != '\r') {
       const Token& token = tokens.emplace_back(first_token(text, place));
       length = token.text.size() + (token.kind == Token::Kind::string ? 2 : 0);

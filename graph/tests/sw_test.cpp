@@ -24,6 +24,7 @@ TEST(Sw, BadInputNamesTheFileThePlaceAndTheCause) {
            {"reshape(x, [4])", "a.sw:2:10: reshape: [2, 3] cannot become [4]"},
            {"broadcast_to(x, [4294967296, 4294967296, 2, 3])", "overflows 64 bits"},
            {"x @ x", "do not fit"},
+           {"x[N\u22121]", "a.sw:2:13: this sign is not ASCII"},
            {"x + y", "a.sw:2:14: 'y' is not defined"},
            {"sum(x, axes=1)", "no parameter 'axes'"},
            {"x[0, 0, 0]", "3 indices for a tensor of rank 2"},
@@ -51,7 +52,7 @@ TEST(Sw, StatementsThatDoubleAValueAreRefused) {
 TEST(Sw, LineEndsTabsAndCommentsChangeNothing) {
   const std::string clean = "graph g(größe: f32[M, N]) {\n  y = exp(größe).T\n  return y\n}\n";
   const std::string saved =
-      "\r\n# a\r\ngraph g(größe:\tf32[M,\r\n N],) { # b\r\n\r\n\ty = np.exp(größe).T\r\n\treturn y\r\n}";
+      "\r\n# a\r\ngraph g(größe:\tf32[M,\r\n\u00a0N],) { # b\r\ty = np.exp(größe).T\r\n\treturn y\r\n}";
   EXPECT_EQ(print_graph(read_graph({"", saved})), print_graph(read_graph({"", clean})));
 }
 

@@ -8,6 +8,7 @@
 #include <stridewise/verifier/expansion.hpp>
 #include <stridewise/verifier/replay.hpp>
 #include <stridewise/verifier/rules/necessity.hpp>
+#include <stridewise/verifier/sums/arithmetic.hpp>
 #include <stridewise/verifier/sums/constants.hpp>
 #include <stridewise/verifier/sums/normal_form.hpp>
 
@@ -154,7 +155,7 @@ Condition where_nonzero(const Sum& sum, DType type) {
   const std::size_t others = counts.size() - counts.count({Function::exp, 0});
   Condition differs = false;
   for (const auto& [key, part] : counts) {
-    const std::optional<Summand> weight = as_weight(part);
+    const std::optional<Summand> weight = sums::as_weight(part);
     if (!weight || (key.first == Function::tanh && others > 1)) return false;
     if (weight->coefficient == 0) continue;
     if (is_float(type) || type == DType::boolean) {

@@ -9,15 +9,9 @@ namespace stridewise {
 /// Throws Undecided if it grows too long.
 Sum normal_form(Scope& scope, const Scalar& term);
 
-/// Every summand of `a` times every summand of `b`. They must not share a loop variable.
-Sum times(const Sum& a, const Sum& b);
-
 /// Multiplies by a sum that some summand divides by, if there is one. The result is 0 wherever the sum was.
 /// Law clear-denominator: with `only_evaluated` the divisor is never 0, so the converse holds too.
 bool clear_denominator(Scope& scope, Sum& sum, bool only_evaluated);
-
-/// A sum with no loops and no factors, as one summand without a guard.
-std::optional<Summand> as_weight(const Sum& sum);
 
 /// A maximum or a minimum, or `any` or `all`: its value depends only on the set of values that it is taken over.
 bool is_extremum(const Term& term);

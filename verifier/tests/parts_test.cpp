@@ -34,7 +34,8 @@ TEST(Parts, ProvesManyLayersWithTheWeakestExactnessOfAny) {
   const Verdict moved = verify_in_parts(network(60, Form::plain), network(60, Form::transposed));
   EXPECT_EQ(moved.kind, Verdict::Kind::proved) << moved.reason;
   EXPECT_EQ(moved.exactness, Exactness::bits);
-  const Verdict reordered = verify_in_parts(network(60, Form::plain), network(60, Form::transposed, 7, Form::distributed));
+  const Verdict reordered =
+      verify_in_parts(network(60, Form::plain), network(60, Form::transposed, 7, Form::distributed));
   EXPECT_EQ(reordered.kind, Verdict::Kind::proved) << reordered.reason;
   EXPECT_EQ(reordered.exactness, Exactness::reals);
   EXPECT_THAT(reordered.assumptions, testing::Contains("inputs are finite"));
@@ -44,7 +45,8 @@ TEST(Parts, RefutesOneWrongLayerWhereverItIs) {
   for (const int layer : {0, 3, 5}) {
     for (const Form fault : {Form::wrong_side, Form::cancelling}) {
       EXPECT_EQ(verify_in_parts(network(6, Form::plain), network(6, Form::transposed, layer, fault)).kind,
-                Verdict::Kind::refuted) << layer;
+                Verdict::Kind::refuted)
+          << layer;
     }
   }
 }

@@ -19,7 +19,9 @@ using Names = std::set<std::string>;
 /// A tensor, or the items of a tuple.
 using Value = std::vector<NodeId>;
 
-std::string described(DType type, std::span<const Size> shape) { return std::string(info(type).name) + to_string(shape); }
+std::string described(DType type, std::span<const Size> shape) {
+  return std::string(info(type).name) + to_string(shape);
+}
 
 void add_absent_modules(const Dump& dump, Names& names) {
   const auto add = [&](const Module& module) {
@@ -41,7 +43,8 @@ struct Context {
     add_absent_modules(after, opaque_modules);
     for (const std::string& name : Names(opaque_modules)) {
       // A printed body is of no use against the absent one of its reshaped form.
-      const std::string origin = name.substr(0, name.size() - (name.ends_with(reshape_suffix) ? reshape_suffix.size() : 0));
+      const std::string origin =
+          name.substr(0, name.size() - (name.ends_with(reshape_suffix) ? reshape_suffix.size() : 0));
       if (before.bodies.contains(origin) && after.bodies.empty()) opaque_modules.insert(origin);
     }
   }
@@ -107,12 +110,16 @@ class Translator {
       Value operands;
       bool complete = true;
       for (const std::size_t position : instruction.operands) {
-        if (module.instructions[position].is_tuple != (instruction.op == "get_tuple_elem") && is_known(instruction) && instruction.op != "identity")
-          throw PlacedError({instruction.line}, instruction.name + " takes a tuple for a tensor, or a tensor for a tuple");
+        if (module.instructions[position].is_tuple != (instruction.op == "get_tuple_elem") && is_known(instruction) &&
+            instruction.op != "identity")
+          throw PlacedError({instruction.line},
+                            instruction.name + " takes a tuple for a tensor, or a tensor for a tuple");
         operands.insert(operands.end(), values[position].begin(), values[position].end());
-        complete = complete && values[position].size() == std::max<std::size_t>(module.instructions[position].results.size(), 1);
+        complete = complete &&
+                   values[position].size() == std::max<std::size_t>(module.instructions[position].results.size(), 1);
       }
-      values.push_back(at_instruction(instruction, [&] { return add_checked(instruction, operands, frame, complete); }));
+      values.push_back(
+          at_instruction(instruction, [&] { return add_checked(instruction, operands, frame, complete); }));
     }
     std::vector<Value> outputs;
     for (const std::size_t position : module.outputs()) outputs.push_back(values[position]);
@@ -149,7 +156,8 @@ class Translator {
 
   static std::string with_attributes(const Instruction& instruction) {
     std::string text;
-    for (const auto& [key, value] : instruction.attributes) text += fmt::format("{}{}={}", text.empty() ? "[" : ",", key, value);
+    for (const auto& [key, value] : instruction.attributes)
+      text += fmt::format("{}{}={}", text.empty() ? "[" : ",", key, value);
     return instruction.op + text + (text.empty() ? "" : "]");
   }
 
@@ -196,7 +204,8 @@ class Translator {
       const Sizes& shape = graph_[id].shape;
       const bool one_condition = site.instruction.op == "where" && id == site.operands[0] && product(shape) == 1;
       if (shape == site.shape || one_condition) continue;
-      throw Error(fmt::format("it is printed as {}, but an operand is {}", described(site.type, site.shape), described(graph_[id].type, shape)));
+      throw Error(fmt::format("it is printed as {}, but an operand is {}", described(site.type, site.shape),
+                              described(graph_[id].type, shape)));
     }
   }
 
@@ -226,9 +235,11 @@ class Translator {
     const auto match = is_after_ ? context_.same_literal.find(&literal) : context_.same_literal.end();
     const bool matched = match != context_.same_literal.end();
     const Instruction& first = matched ? *match->second : literal;
-    const std::string name = fmt::format("{}literal {} of line {}", is_after_ && !matched ? "new " : "", first.name, first.line);
+    const std::string name =
+        fmt::format("{}literal {} of line {}", is_after_ && !matched ? "new " : "", first.name, first.line);
     if (frame.live && matched && &first != &literal) {
-      context_.paired_literals.push_back(fmt::format("{} of line {} and {} of line {}", first.name, first.line, literal.name, literal.line));
+      context_.paired_literals.push_back(
+          fmt::format("{} of line {} and {} of line {}", first.name, first.line, literal.name, literal.line));
     }
     if (is_after_ && !matched) context_.result.before.add_input(name, site.type, site.shape, {literal.line});
     std::vector<std::string>& hidden = context_.result.hidden_literals;
@@ -243,7 +254,8 @@ class Translator {
     Axes axes = pointwise ? Axes() : axes_in(call.integers("axes"), site.shape.size());
     std::ranges::sort(axes);
     if (!context_.opaque_modules.contains(name)) {
-      if (frame.depth == max_call_depth) throw Error(fmt::format("modules nest deeper than the limit of {}", max_call_depth));
+      if (frame.depth == max_call_depth)
+        throw Error(fmt::format("modules nest deeper than the limit of {}", max_call_depth));
       return add_body(dump_.bodies.at(name), site,
                       {&call, {}, pointwise ? std::optional(site.shape) : std::nullopt, frame.depth + 1, frame.live});
     }
@@ -321,9 +333,10 @@ Translation translate(const Dump& before, const Dump& after, AbsentBodies absent
   }
   if (const std::vector<std::string>& pairs = context.paired_literals; !pairs.empty()) {
     const std::size_t listed = std::min(pairs.size(), max_listed_pairs);
-    context.assume(fmt::format("literals whose elements are not printed are equal where type, shape and order agree: {}{}",
-                               fmt::join(std::span(pairs).first(listed), ", "),
-                               listed < pairs.size() ? fmt::format(", and {} more pairs", pairs.size() - listed) : ""));
+    context.assume(
+        fmt::format("literals whose elements are not printed are equal where type, shape and order agree: {}{}",
+                    fmt::join(std::span(pairs).first(listed), ", "),
+                    listed < pairs.size() ? fmt::format(", and {} more pairs", pairs.size() - listed) : ""));
   }
   result.rounded_literals_differ = rounded != rounded_after;
   rounded.merge(rounded_after);

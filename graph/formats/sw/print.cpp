@@ -63,8 +63,11 @@ class Printer {
   std::string& name(NodeId id) { return names_[static_cast<std::size_t>(id)]; }
 
   std::string fresh(std::string wanted) {
-    std::ranges::replace_if(wanted, [](char letter) { return !is_name(std::string{'_', letter}); }, '_');
-    if (!is_name(wanted)) wanted = "v" + wanted;
+    std::ranges::replace_if(
+        wanted,
+        [](char letter) { return static_cast<unsigned char>(letter) < 0x80 && !is_name(std::string{'_', letter}); },
+        '_');
+    if (!is_name(wanted)) wanted = is_name("v" + wanted) ? "v" + wanted : "v";
     while (!taken_.insert(wanted).second) wanted += fmt::format("_{}", taken_.size());
     return wanted;
   }
