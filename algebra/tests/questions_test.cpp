@@ -64,8 +64,9 @@ TEST(Questions, ConditionsGrowPolynomiallyWithRank) {
     const ViewJudgement flat = ask_collapse(layout, 0, rank - 1, facts);
     EXPECT_EQ(flat.verdict, Holds::when);
     EXPECT_LE(flat.condition.nodes(), 5 * rank * rank);
-    const ViewJudgement reversed = ask_reshape(
-        layout, {std::reverse_iterator(layout.shape.end()), std::reverse_iterator(layout.shape.begin())}, facts);
+    Shape<Size> backward = layout.shape;
+    std::ranges::reverse(backward);
+    const ViewJudgement reversed = ask_reshape(layout, backward, facts);
     EXPECT_EQ(reversed.verdict, Holds::when);
     EXPECT_LE(reversed.condition.nodes(), rank * rank * rank * 2);
   }
