@@ -104,7 +104,8 @@ Condition sizes_reach(const Shape<Size>& shape, Int least, const Facts& facts) {
   throw Error("the element counts can never be equal: " + to_string(count) + " and " + to_string(new_count));
 }
 
-ViewJudgement judge_reshape(const Layout<Size>& from, const Shape<Size>& shape, const Facts& facts) {
+ViewJudgement judge_reshape(const Layout<Size>& from, const Shape<Size>& shape, const Facts& facts,
+                            const Condition& given = true) {
   GroupedReshape grouped(from, shape);
   Condition posed = sizes_reach(shape, 0, facts);
   if (!grouped.same_count()) posed = posed && eq(element_count(from.shape), element_count(shape));
@@ -114,7 +115,7 @@ ViewJudgement judge_reshape(const Layout<Size>& from, const Shape<Size>& shape, 
   }
   Conditional<Size>& view = grouped.view();
   if (!view.when.is_true()) view.when = view.when || !sizes_reach(from.shape, 1, facts);
-  view.when = posed && view.when;
+  view.when = given && posed && view.when;
   return judge(view, facts);
 }
 
@@ -147,7 +148,9 @@ ViewJudgement ask_reshape(const Layout<Size>& from, const Shape<Size>& shape, co
   if (facts.is_plain() && std::ranges::none_of(shape, [](const Size& size) { return size.constant_term() < 0; })) {
     return judge_reshape(from, shape, facts);
   }
-  return judge_reshape(facts.simplify(from), facts.simplify(infer_size(shape, from, facts)), facts);
+  // Beside a size of 0, -1 could be any size.
+  const Condition inferable = std::ranges::count(shape, Size(-1)) == 1 ? facts.simplify(ne(product(shape), 0)) : true;
+  return judge_reshape(facts.simplify(from), facts.simplify(infer_size(shape, from, facts)), facts, inferable);
 }
 
 ViewJudgement ask_collapse(const Layout<Size>& from, std::size_t first, std::size_t last, const Facts& facts) {

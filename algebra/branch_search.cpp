@@ -4,6 +4,7 @@
 // "impossible" only where the facts contradict every branch.
 #include <stridewise/algebra/samples.hpp>
 #include <stridewise/algebra/simplifier.hpp>
+#include <stridewise/algebra/time_limit.hpp>
 
 namespace stridewise {
 namespace {
@@ -110,6 +111,7 @@ class BranchSearch {
 };
 
 SizeSearch Facts::find_sizes(const Condition& condition, int branches) const {
+  TimeLimit::check();
   if (contradictory_ || condition.is_false()) return {std::nullopt, true};
   if (condition.is_true() && assumed_.is_true()) return {completed({})};
   try {

@@ -190,6 +190,15 @@ struct WrittenQuotient {
   }
 };
 
+/// On symbols, whether the leading term is negative: a period holds only sizes, so that is the sign of the stride.
+template <SizeDomain S>
+constexpr bool is_written_negative(const S& size) {
+  if constexpr (std::same_as<S, Size>) {
+    if (!size.constant()) return size.monomials().front().coefficient < 0;
+  }
+  return is_false(ge(size, 0));
+}
+
 /// `inner` with each axis split where it crosses a break of `outer` in whole steps, which is how CuTe shapes a
 /// composition. The addresses and their order stay. Law refine.
 template <SizeDomain S, class Quotient = WrittenQuotient>
@@ -201,7 +210,7 @@ constexpr Layout<S> refine(const Layout<S>& inner, const Layout<S>& outer, const
     S size = inner.shape[axis];
     for (const S& period : periods.strides) {
       std::optional<S> steps = quotient(period, stride);
-      if (steps && is_false(ge(*steps, 0))) steps = checked_sub(S(Int{0}), *steps);
+      if (steps && is_written_negative(*steps)) steps = checked_sub(S(Int{0}), *steps);
       const std::optional<S> rounds = steps ? quotient(size, *steps) : std::nullopt;
       if (!rounds || identical(*steps, Int{1}) || identical(*rounds, Int{1})) continue;
       result.append(*rounds, checked_mul(stride, *steps));

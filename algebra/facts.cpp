@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include <stridewise/algebra/facts.hpp>
+#include <stridewise/algebra/time_limit.hpp>
 
 namespace stridewise {
 namespace {
@@ -95,6 +96,7 @@ void Facts::declare(const Layout<Size>& layout, Int least) {
 }
 
 void Facts::assume(const Condition& fact) {
+  TimeLimit::check();
   if (fact.is_true()) return;
   for_each_atom(fact, [this](const Atom& atom) {
     if (atom.kind() == Atom::Kind::symbol) entry(atom);

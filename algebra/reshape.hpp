@@ -1,6 +1,6 @@
 // Reshape: the same addresses in the same order, under another shape.
 //
-// AxisWalk the axes from the innermost. An axis starts at the position that is the product of the sizes inside it. It
+// Walk the axes from the innermost. An axis starts at the position that is the product of the sizes inside it. It
 // is a break if its stride does not continue the axes inside it. [2, 3, 4]:[4, 8, 1] has breaks at the positions 4
 // and 12. A view exists exactly when an axis of the new shape starts at each break; that axis takes the break's stride.
 //
@@ -100,7 +100,6 @@ class Breaks<S> {
   /// No position is negative, so none takes the end of the queue.
   constexpr void close() { queue_.positions[count_] = queue_.strides[count_] = Int{-1}; }
 
-  // NOLINTBEGIN(clang-analyzer-core.*): the analyser cannot see that `taken_` never passes `count_`.
   constexpr S take(const S& position, const S& otherwise) {
     const S next = queue_.positions[taken_];
     const S stride = select_equal(next, position, queue_.strides[taken_], otherwise);
@@ -114,7 +113,6 @@ class Breaks<S> {
     if constexpr (std::same_as<S, Int>) return static_cast<std::uint64_t>(next) < static_cast<std::uint64_t>(position);
     return ge(next, 0) && lt(next, position);
   }
-  // NOLINTEND(clang-analyzer-core.*)
 
   [[nodiscard]] constexpr bool all_taken() const { return taken_ == count_; }
 

@@ -2,6 +2,7 @@
 
 #include <stridewise/algebra/bounds.hpp>
 #include <stridewise/algebra/simplifier.hpp>
+#include <stridewise/algebra/time_limit.hpp>
 
 namespace stridewise {
 namespace {
@@ -58,7 +59,10 @@ std::optional<std::pair<Size, Size>> factorize(const Size& size) {
 
 }  // namespace
 
-Condition Facts::simplify(const Condition& condition) const { return Simplifier(*this, 0).condition(condition); }
+Condition Facts::simplify(const Condition& condition) const {
+  TimeLimit::check();
+  return Simplifier(*this, 0).condition(condition);
+}
 Condition Facts::reduce(const Condition& condition) const {
   return Simplifier(*this, hidden_count_).condition(condition);
 }

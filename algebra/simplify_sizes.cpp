@@ -2,6 +2,7 @@
 #include <iterator>
 
 #include <stridewise/algebra/simplifier.hpp>
+#include <stridewise/algebra/time_limit.hpp>
 
 namespace stridewise {
 namespace {
@@ -39,6 +40,7 @@ Monomial common_factor(std::span<const Size> sizes) {
 }
 
 Size Facts::simplify(const Size& size) const {
+  TimeLimit::check();
   const Simplifier simplifier(*this, 0);
   return simplifier.with_remainders(simplifier.size(size));
 }

@@ -22,6 +22,8 @@ std::optional<std::string> doubt_about(const Counterexample& found, const Transl
   if (found.kind == Counterexample::Kind::shape) return std::nullopt;
   if (!translation.hidden_literals.empty())
     return "that is for made-up elements of the literals that are not printed, paired by their order";
+  if (translation.overlapping_parameter)
+    return "a parameter's strides overlap, and that is for elements that they may not allow";
   const Graph& graph = translation.before;
   const bool differ = translation.rounded_literals_differ;
   const Number scale = std::max({std::fabs(found.before), std::fabs(found.after), Number(differ ? 1 : 0)});
@@ -98,7 +100,10 @@ Report compare_dumps(const migraphx::Dump& before, const migraphx::Dump& after, 
 Report compare_with_dump(const GraphFile& before, const GraphFile& after, const Json& request) {
   const auto* first = std::get_if<migraphx::Dump>(&before);
   const auto* second = std::get_if<migraphx::Dump>(&after);
-  if (first != nullptr && second != nullptr) return compare_dumps(*first, *second, request);
+  if (first != nullptr && second != nullptr) {
+    check_parameters(*first, *second);
+    return compare_dumps(*first, *second, request);
+  }
   const migraphx::Dump& dump = first != nullptr ? *first : *second;
   Translation translation = translate(dump, dump);
   if (!translation.hidden_literals.empty())

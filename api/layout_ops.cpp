@@ -9,8 +9,11 @@ namespace stridewise::api {
 namespace {
 
 Json reshape_json(const Layout<Size>& from, const Shape<Size>& shape, const Facts& facts) {
-  return view_json(settled(ask_reshape(from, shape, facts), facts), facts,
-                   [&](const Bindings& at) { return why_no_reshape(from, infer_size(shape, from, facts), at); });
+  return view_json(settled(ask_reshape(from, shape, facts), facts), facts, [&](const Bindings& at) -> std::string {
+    if (std::ranges::count(shape, Size(-1)) > 0 && evaluate(product(shape), at) == 0)
+      return "-1 beside a size of 0 could be any size";
+    return why_no_reshape(from, infer_size(shape, from, facts), at);
+  });
 }
 
 /// The reason is the layout at the witness, and then `fault`.

@@ -1,4 +1,5 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <stridewise/algebra/time_limit.hpp>
 #include <stridewise/api/layout_answers.hpp>
 #include <stridewise/api/oracle.hpp>
 #include <stridewise/api/plans.hpp>
@@ -10,6 +11,25 @@ struct Op {
   std::string_view name;
   Json (*answer)(const Json& request);
 };
+
+/// A field that is passed over would leave another call judged than the one meant.
+void check_fields(const Json& object, std::string_view where, std::initializer_list<std::string_view> known) {
+  if (!object.is_object()) return;
+  for (const auto& [key, value] : object.items()) {
+    if (std::ranges::count(known, key) == 0)
+      throw Error(fmt::format("{} has no field '{:.40}'; it has {}", where, key, fmt::join(known, ", ")));
+  }
+}
+
+Json answer_check_gemm(const Json& request) {
+  check_fields(
+      request, "check_gemm",
+      {"op", "id", "a", "b", "c", "call", "dtype", "output_dtype", "target", "alignment", "assume", "allow_empty"});
+  check_fields(RequestReader(request).field("call"), "a call",
+               {"m", "n", "k", "batch", "lda", "ldb", "ldc", "stride_a", "stride_b", "stride_c", "trans_a", "trans_b",
+                "order", "offset_bits"});
+  return check_gemm(request).value;
+}
 
 // clang-format off
 constexpr std::array ops{
@@ -29,10 +49,11 @@ constexpr std::array ops{
     Op{"product", answer_product},
     Op{"holds", answer_holds},
     Op{"plan", [](const Json& request) { return plan(request).value; }},
-    Op{"check_gemm", [](const Json& request) { return check_gemm(request).value; }},
+    Op{"check_gemm", answer_check_gemm},
 };
 // clang-format on
 
+constexpr std::chrono::seconds time_for_a_request{5};
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 Json parsed(std::string_view text) {
@@ -76,6 +97,7 @@ bool read_line(std::FILE* file, std::string& line) {
 }  // namespace
 
 Json answer(const Json& request) {
+  const TimeLimit limit(time_for_a_request);
   const Json& name = RequestReader(request).field("op");
   for (const Op& op : ops) {
     if (name.is_string() && name.get_ref<const std::string&>() == op.name) return op.answer(request);

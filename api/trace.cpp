@@ -159,11 +159,23 @@ Report trace(const Json& request) {
                    {"violations", violations.of_next(first, left_open)}}}}};
   Json steps = Json::array();
   std::optional<std::size_t> first_fault;
+  const Dump* with_bodies = first.bodies.empty() ? nullptr : &first;
   for (std::size_t position = 1; position < log.dumps.size(); ++position) {
     const Dump& before = log.dumps[position - 1];
     const Dump& after = log.dumps[position];
     check_parameters(before, after);
     Report values = compare_dumps(before, after, request, fmt::format("step{}", position));
+    // Bodies that were taken to be unchanged while they were not printed can be compared once they are again.
+    if (before.bodies.empty() && !after.bodies.empty() && with_bodies != nullptr && values.status == Status::done) {
+      Report across = compare_dumps(*with_bodies, after, request, fmt::format("step{}", position));
+      if (across.status != Status::done) {
+        across.value["reason"] = fmt::format("since the bodies were last printed, at line {}: {}",
+                                             with_bodies->first_line(), across.value.value("reason", ""));
+        values = std::move(across);
+      }
+    }
+    if (values.status != Status::done) with_bodies = nullptr;
+    if (!after.bodies.empty()) with_bodies = &after;
     if (after.open_ended) allow_for_a_cut(values, before, after);
     Json step{{"passes", after.passes}, {"line", after.first_line()}};
     step.update(values.value);

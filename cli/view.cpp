@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 #include <stridewise/api/layout_answers.hpp>
+#include <stridewise/api/oracle.hpp>
 
 #include "commands.hpp"
 
@@ -128,7 +129,8 @@ api::Report run_view(const Json& arguments) {
   Json& steps = request["steps"] = arguments.value("steps", Json::array());
   if (arguments.contains("collapse")) steps.push_back("collapse(" + text(arguments["collapse"]) + ")");
   if (arguments.contains("to")) steps.push_back("reshape(" + text(arguments["to"]) + ")");
-  Json answer = api::answer_view(request);
+  request["op"] = "view";
+  Json answer = api::answer(request);
   const bool always = answer["verdict"] == "always";
   const api::Status status = always                       ? api::Status::done
                              : answer.contains("witness") ? api::Status::refuted

@@ -246,8 +246,8 @@ std::vector<Number> Evaluator::tabulate(const Scalar& term, std::span<const Loop
   std::vector<Number> values(count);
   for (Number& value : values) {
     value = run(code);
-    for (std::size_t axis = axes.size();
-         axis-- > 0 && ++variables_[axes[axis]] == loops[axis].extent.constant_term();) {
+    for (std::size_t axis = axes.size(); axis-- > 0;) {
+      if (++variables_[axes[axis]] < loops[axis].extent.constant_term()) break;
       variables_[axes[axis]] = 0;
     }
   }

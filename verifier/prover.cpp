@@ -21,7 +21,7 @@ bool is_infinity(const Term& term, bool negative) {
 }
 
 /// Law extremum-identity: `maximum(x, -inf)` is `x`, also where that is NaN.
-const Scalar& without_identity(const Scalar& term) {
+Scalar without_identity(const Scalar& term) {
   for (std::size_t side = 0;
        term->extreme && term->kind == Kind::apply && is_float(term->type) && is_extremum(*term) && side < 2; ++side) {
     if (is_infinity(*term->operands[side], term->function == Function::maximum))
@@ -58,8 +58,8 @@ bool Prover::equal(const Scalar& a, const Scalar& b) {
   if (scope_.recalls(equality)) return true;
   scope_.solver().check_deadline();
   if (++depth_ > max_depth) throw Undecided("the terms are too deep to compare");
-  const Scalar& left = without_identity(a);
-  const Scalar& right = without_identity(b);
+  const Scalar left = without_identity(a);
+  const Scalar right = without_identity(b);
   bool result = false;
   if (exactness_ == Exactness::bits || left->extreme || right->extreme || left->kind == Kind::block ||
       right->kind == Kind::block) {
@@ -89,7 +89,7 @@ bool Prover::congruent(const Scalar& a, const Scalar& b) {
     };
     return branch(condition, choice.operands[0]) && branch(!condition, choice.operands[1]);
   }
-  const auto operands_equal = [&](auto first, auto last) {
+  const auto operands_equal = [&](const auto& first, const auto& last) {
     return std::equal(a->operands.begin(), a->operands.end(), first, last,
                       [&](const Scalar& x, const Scalar& y) { return equal(x, y); });
   };

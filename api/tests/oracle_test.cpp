@@ -1,6 +1,7 @@
 #include <thread>
 
 #include <gmock/gmock.h>
+#include <stridewise/algebra/time_limit.hpp>
 #include <stridewise/api/oracle.hpp>
 
 namespace stridewise::api {
@@ -144,6 +145,34 @@ TEST(View, ReadsEachKindOfStep) {
     EXPECT_EQ(to_line(ask("{'op':'view','layout':{'shape':[3,4]},'steps':'" + steps + "'}")["addresses"]), wanted)
         << steps;
   }
+}
+
+TEST(Oracle, AGemmCallWithAnUnknownFieldIsNotJudged) {
+  const std::string request =
+      "{'op':'check_gemm','a':'[2,2]','b':'[2,2]','c':'[2,2]','call':{'m':2,'n':2,'k':2,'lda':2,'ldb':2,'ldc':2";
+  EXPECT_EQ(ask(request + "}}")["verdict"], "proved");
+  EXPECT_THAT(ask(request + ",'transa':true}}")["error"], HasSubstr("transa"));
+  EXPECT_THAT(ask(request + "},'offset_bits':2}")["error"], HasSubstr("offset_bits"));
+}
+
+TEST(Oracle, AFlipAfterAReshapeKeepsItsCondition) {
+  EXPECT_EQ(
+      ask("{'op':'view','layout':{'shape':['A','B']},'steps':['transpose()','reshape(-1)','flip(0)']}")["condition"],
+      "A == 1 or B == 1");
+}
+
+TEST(Oracle, NoSizeIsInferredBesideAnEmptyAxis) {
+  const Json answer = ask("{'op':'reshape','layout':{'shape':['A','B']},'to':['A',-1],'allow_empty':true}");
+  EXPECT_EQ(answer["verdict"], "when");
+  EXPECT_EQ(answer["witness"]["sizes"]["A"], 0);
+}
+
+TEST(Oracle, ReasoningStopsWhenTheTimeIsUp) {
+  const TimeLimit spent(-std::chrono::seconds(1));
+  EXPECT_THAT(
+      ask("{'op':'compose','outer':{'shape':['A','B'],'strides':['P','Q']},'inner':{'shape':['C'],'strides':['R']}}")
+          ["reason"],
+      HasSubstr("time limit"));
 }
 
 }  // namespace

@@ -240,5 +240,45 @@ TEST_F(TraceTest, VerifyTakesDumpsToo) {
   EXPECT_EQ(verify({{"before", saved("b.txt", scaled_by("0.25"))}, {"after", graph}}).status, Status::refuted);
 }
 
+const std::string vector_x = "x = @param:x -> float_type, {2}, {1}\n";
+
+std::string calling(const std::string& module) {
+  return "module: \"main\"\n" + vector_x + "@1 = pointwise(x), [" + module +
+         "] -> float_type, {2}, {1}\n@2 = @return(@1)\n\n";
+}
+
+std::string body(const std::string& module, const std::string& op) {
+  return fmt::format(
+      "module: \"{0}\"\n{0}:x0 = @param:x0 -> float_type, {{1}}, {{0}}\n{0}:@1 = {1}({0}:x0) -> float_type, {{1}}, "
+      "{{0}}\n{0}:@2 = @return({0}:@1)\n\n",
+      module, op);
+}
+
+TEST_F(TraceTest, NoAssumptionContradictsAPrintedBody) {
+  const auto across_a_gap = [&](const std::string& op) {
+    return traced(calling("m") + body("m", "exp") + "Pass: a\n" + calling("m") + "Pass: b\n" + calling("m") +
+                  body("m", op))
+        .status;
+  };
+  EXPECT_EQ(across_a_gap("exp"), Status::done);
+  EXPECT_EQ(across_a_gap("neg"), Status::refuted);
+  const std::string bodiless = replaced(calling("m_reshape"), "module: \"main\"\n", "");
+  EXPECT_EQ(step(calling("m") + body("m", "exp") + body("m_reshape", "neg"), bodiless)["verdict"], "unknown");
+}
+
+TEST_F(TraceTest, DamagedLinesAndTypesAreBadInput) {
+  const std::string negated = vector_x + "@1 = neg(x) -> float_type, {2}, {1}\n";
+  EXPECT_THROW(step(negated, negated + "@return(x)\n"), Error);
+  EXPECT_THROW(step(negated, negated + "2 = exp(@1) -> flo\n"), Error);
+  EXPECT_THROW(step(vector_x, vector_x + "@1 = convert[target_type=1](x) -> float_type, {2}, {1}\n"), Error);
+  EXPECT_THROW(verify({{"before", saved("a", vector_x)}, {"after", saved("b", replaced(vector_x, "{1}", "{2}"))}}),
+               Error);
+}
+
+TEST_F(TraceTest, ElementsThatShareAnAddressRefuteNothing) {
+  const std::string x = "x = @param:x -> float_type, {2, 2}, {1, 1}\n";
+  EXPECT_EQ(step(x, x + "@1 = transpose[permutation={1, 0}](x) -> float_type, {2, 2}, {1, 1}\n")["verdict"], "unknown");
+}
+
 }  // namespace
 }  // namespace stridewise::api

@@ -99,6 +99,8 @@ struct Translation {
   /// The two sides do not have the same such literals.
   bool rounded_literals_differ = false;
   bool absent_bodies = false;
+  /// Some parameter has elements at one address, other than along an axis of stride 0.
+  bool overlapping_parameter = false;
 };
 
 /// Throws Error with the file and the line where a printed shape or type is wrong, and Undecided, naming them all,

@@ -24,7 +24,7 @@ Stride sliced(Call& call, const Arguments& slice, const Size& extent) {
   call.require(ne(step, 0), "the step of a slice is 0");
   const auto bound = [&](const Argument& given, const Size& otherwise, const Size& low, const Size& high) {
     if (given.is_none()) return otherwise;
-    const Size at = call.size(given, "slice");
+    Size at = call.size(given, "slice");
     if (at == 0 && low == 0) return at;
     // No axis is this long. Exporters write it for "to the end".
     if (at.constant() >= std::numeric_limits<Int>::max()) return high;

@@ -70,6 +70,10 @@ class Reader {
         continue;
       }
       if (text.empty() && unfinished && is_stump(line, within_dump)) cut_off("in the middle of a line");
+      const bool unreturned = !paragraph_.empty() && paragraph_.back().instruction.op != "@return";
+      if (unreturned && (line.starts_with('@') || line.find(" -> ") != std::string_view::npos)) {
+        throw PlacedError({line_}, "this line follows an instruction, and is too damaged to read as one");
+      }
       end_paragraph();
       const std::size_t passes = announced_.size();
       read_other(line);

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <fmt/core.h>
+#include <stridewise/graph/formats/expression.hpp>
 #include <stridewise/graph/formats/migraphx/layouts.hpp>
 #include <stridewise/graph/formats/migraphx/line.hpp>
 #include <stridewise/graph/formats/migraphx/ops.hpp>
@@ -127,6 +128,16 @@ Built softmax(const Site& site) {
 
 /// A conversion that can lose something saturates in MIGraphX, and wraps or overflows in ours.
 Built convert(const Site& site) {
+  // MIGraphX prints the type by its number. These have kept theirs in every version.
+  using enum DType;
+  constexpr std::array numbered{boolean, f16, f32, f64, u8, i8, u16, i16, i32, i64, u32, u64};
+  const auto target = site.instruction.attributes.find("target_type");
+  const std::optional<Int> number =
+      target == site.instruction.attributes.end() ? std::nullopt : parse_integer(target->second);
+  const auto printed = std::ranges::find(numbered, site.type) - numbered.begin();
+  if (number && std::min<Int>(*number, numbered.size()) != printed) {
+    throw Error(fmt::format("its target_type {} is not the type that it is printed with", *number));
+  }
   NodeId x = site.operands[0];
   // An `astype` here has kept the value.
   while (site.graph[x].op != nullptr && site.graph[x].op->name == "astype") x = site.graph[x].operands[0];

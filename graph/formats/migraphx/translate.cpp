@@ -3,6 +3,7 @@
 #include <set>
 
 #include <fmt/format.h>
+#include <stridewise/algebra/overlap.hpp>
 #include <stridewise/graph/formats/migraphx/layouts.hpp>
 #include <stridewise/graph/formats/migraphx/line.hpp>
 #include <stridewise/graph/formats/migraphx/literals.hpp>
@@ -39,6 +40,9 @@ void add_absent_modules(const Dump& dump, Names& names) {
 struct Context {
   Context(const Dump& before, const Dump& after, AbsentBodies bodies)
       : absent_bodies(bodies), same_literal(match_hidden_literals(before.main, after.main)) {
+    for (const Dump* dump : {&before, &after}) {
+      for (const auto& [name, body] : dump->bodies) printed_modules.insert(name);
+    }
     add_absent_modules(before, opaque_modules);
     add_absent_modules(after, opaque_modules);
     for (const std::string& name : Names(opaque_modules)) {
@@ -52,7 +56,7 @@ struct Context {
   /// The opaque module that `name` is a reshaped form of, or else itself.
   [[nodiscard]] std::string origin_of(const std::string& name) const {
     std::string origin = name;
-    for (std::string shorter = name; shorter.ends_with(reshape_suffix);) {
+    for (std::string shorter = name; shorter.ends_with(reshape_suffix) && !printed_modules.contains(shorter);) {
       shorter.resize(shorter.size() - reshape_suffix.size());
       if (opaque_modules.contains(shorter)) origin = shorter;
     }
@@ -66,6 +70,7 @@ struct Context {
   AbsentBodies absent_bodies;
   std::map<const Instruction*, const Instruction*> same_literal;
   Names opaque_modules;
+  Names printed_modules;
   Names assumed;
   std::vector<std::string> paired_literals;
   /// The first line of each thing that is not modelled.
@@ -215,11 +220,14 @@ class Translator {
     const Layout<Int>& layout = site.instruction.results[0].layout;
     Arguments items;
     bool repeats = false;
+    Layout<Int> distinct = layout;
     for (std::size_t axis = 0; axis < layout.rank(); ++axis) {
       const bool repeated = layout.shape[axis] > 1 && layout.strides[axis] == 0;
       items.emplace_back(Arguments{0, repeated ? 1 : layout.shape[axis], 1});
       repeats |= repeated;
+      if (repeated) distinct.shape[axis] = 1;
     }
+    context_.result.overlapping_parameter |= find_overlap(distinct).has_value();
     return repeats ? site.spread(site.add("subscript", {input, items}), site.shape) : input;
   }
 
