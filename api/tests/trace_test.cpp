@@ -167,12 +167,12 @@ TEST_F(TraceTest, NeverProvesPastAnUnknownOrRandomOp) {
 }
 
 TEST_F(TraceTest, ANarrowingConversionIsNoIdentity) {
-  const auto through = [](const std::string& type) {
-    return x + "@1 = convert[target_type=1](x) -> " + type + ", {4, 4}, {4, 1}\n@2 = convert[target_type=2](@1)" +
-           matrix;
+  const auto through = [](const std::string& number, const std::string& type) {
+    return x + "@1 = convert[target_type=" + number + "](x) -> " + type +
+           ", {4, 4}, {4, 1}\n@2 = convert[target_type=2](@1)" + matrix;
   };
-  EXPECT_EQ(step(through("half_type"), x)["verdict"], "unknown");
-  EXPECT_EQ(step(through("double_type"), x)["verdict"], "proved");
+  EXPECT_EQ(step(through("1", "half_type"), x)["verdict"], "unknown");
+  EXPECT_EQ(step(through("3", "double_type"), x)["verdict"], "proved");
 }
 
 TEST_F(TraceTest, RoundedLiteralsAreAssumedAndRaiseNoFalseAlarm) {
