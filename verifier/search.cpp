@@ -39,8 +39,10 @@ std::optional<Counterexample> Search::at(const Bindings& sizes, int kinds) {
   if (tried >= kinds) return std::nullopt;
   Replay result = replay(solver_, problem_, sizes, kinds);
   compared_ |= result.compared;
-  if (!result.difference) tried = kinds;
-  return std::move(result.difference);
+  if (result.difference) return std::move(result.difference);
+  solver_.check_deadline();  // A run that was cut short says nothing.
+  tried = kinds;
+  return std::nullopt;
 }
 
 /// Keeps as many of the wanted values as the given facts allow, or else values above them.

@@ -10,6 +10,7 @@ namespace stridewise {
 namespace {
 
 constexpr std::size_t max_printed_nodes = 24;
+constexpr std::chrono::milliseconds short_search{500};
 
 /// The names that the op `op` is called with in either graph.
 std::set<std::string> names_called(const Problem& problem, std::string_view op) {
@@ -66,6 +67,21 @@ std::string left_open(const Problem& problem, const std::string& obstacle, bool 
   return compared ? obstacle + ", and no counterexample was found" : obstacle;
 }
 
+/// False if the time ran out.
+bool for_at_most(Solver& solver, Solver::Clock::duration time, const std::function<void()>& action) {
+  const Solver::Clock::time_point deadline = std::exchange(solver.deadline, Solver::Clock::now() + time);
+  const std::chrono::milliseconds patience = solver.patience;
+  bool finished = true;
+  try {
+    action();
+  } catch (const Undecided&) {
+    finished = false;
+  }
+  solver.deadline = deadline;
+  solver.patience = patience;
+  return finished;
+}
+
 }  // namespace
 
 SolverLimits::SolverLimits(Solver& solver, const VerifyOptions& options) : solver_(solver), patience_(solver.patience) {
@@ -93,15 +109,12 @@ Verdict decide(Solver& solver, const Problem& problem, bool shrink) {
     if (!exactness) found = search.among_small_sizes();
     if (!exactness && !found) found = search.among(std::exchange(proof.doubts, {}));
     if (!exactness && !found) {
-      // A third of the time is kept for the search.
-      const Solver::Clock::time_point deadline = solver.deadline;
-      solver.deadline -= (deadline - Solver::Clock::now()) / 3;
-      try {
-        exactness = proof.attempt(Effort::thorough);
-      } catch (const Undecided& limit) {
-        proof.obstacle = limit.what();
+      // A hard look for a proof can take all the time that it gets, so a short wide search comes before it too.
+      const Solver::Clock::duration left = solver.deadline - Solver::Clock::now();
+      for_at_most(solver, std::min<Solver::Clock::duration>(left / 10, short_search), [&] { found = search.widely(); });
+      if (!found && !for_at_most(solver, left / 3 * 2, [&] { exactness = proof.attempt(Effort::thorough); })) {
+        proof.obstacle = "the time limit was reached";
       }
-      solver.deadline = deadline;
     }
     if (exactness) return {Verdict::Kind::proved, *exactness, assumptions_of(problem, *exactness), *example};
     if (!found) found = search.widely();

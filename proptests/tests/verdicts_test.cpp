@@ -16,7 +16,7 @@ using testing::StartsWith;
 
 constexpr std::string_view exactly = "refuted exactly when ";
 
-RuleOptions patient(bool explain) { return {{.timeout = std::chrono::seconds(explain ? 60 : 240)}, explain}; }
+RuleOptions patient(bool explain) { return {{.timeout = std::chrono::seconds(60)}, explain}; }
 
 std::string described(const RuleVerdict& result) {
   if (result.verdict.kind == Verdict::Kind::refuted) return "refuted";
