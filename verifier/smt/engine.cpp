@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <stridewise/algebra/facts.hpp>
 #include <stridewise/verifier/smt/engine.hpp>
 
 namespace stridewise {
@@ -25,9 +26,7 @@ Condition definition(const Atom& atom) {
     case Atom::Kind::minimum:
     case Atom::Kind::maximum:
     case Atom::Kind::select: {
-      Condition first = atom.condition();
-      if (atom.kind() == Atom::Kind::minimum) first = le(operands[0], operands[1]);
-      if (atom.kind() == Atom::Kind::maximum) first = ge(operands[0], operands[1]);
+      const Condition first = *first_operand_when(atom);
       return implies(first, eq(value, operands[0])) && (first || eq(value, operands[1]));
     }
     default: return true;
