@@ -64,6 +64,8 @@ Number on_reals(Function function, Number a, Number b) {
     case Function::sign: return truth(a > 0) - truth(a < 0);
     case Function::floor: return std::floor(a);
     case Function::ceil: return std::ceil(a);
+    case Function::rint: return std::nearbyint(a);
+    case Function::arctan: return std::atan(a);
     case Function::sqrt: return std::sqrt(a);
     case Function::exp: return std::exp(a);
     case Function::log: return a == 0 ? undefined : std::log(a);
@@ -88,17 +90,18 @@ Number on_reals(Function function, Number a, Number b) {
 
 std::string_view name_of(Function function) {
   static constexpr auto names = std::to_array<std::string_view>(
-      {"add",         "subtract",  "multiply", "divide",     "floor_divide", "remainder",  "power",
-       "maximum",     "minimum",   "negative", "abs",        "sign",         "floor",      "ceil",
-       "sqrt",        "exp",       "log",      "tanh",       "erf",          "sin",        "cos",
-       "equal",       "not_equal", "less",     "less_equal", "logical_and",  "logical_or", "logical_xor",
-       "logical_not", "where",     "astype",   "inf",        "nan"});
+      {"add",       "subtract", "multiply",   "divide",      "floor_divide", "remainder",   "power",       "maximum",
+       "minimum",   "negative", "abs",        "sign",        "floor",        "ceil",        "rint",        "sqrt",
+       "exp",       "log",      "tanh",       "erf",         "arctan",       "sin",         "cos",         "equal",
+       "not_equal", "less",     "less_equal", "logical_and", "logical_or",   "logical_xor", "logical_not", "isnan",
+       "where",     "astype",   "inf",        "nan"});
   static_assert(names.size() == static_cast<std::size_t>(Function::nan) + 1);
   return names.at(static_cast<std::size_t>(function));
 }
 
 Number compute(Function function, DType type, std::span<const Number> operands) {
   if (function == Function::where) return std::isnan(operands[0]) ? undefined : operands[operands[0] != 0 ? 1 : 2];
+  if (function == Function::isnan) return std::isnan(operands[0]) ? 1 : 0;
   const Number a = operands.empty() ? 0 : operands[0];
   const Number b = operands.size() < 2 ? 0 : operands[1];
   if (std::isnan(a) || std::isnan(b)) return undefined;

@@ -23,11 +23,13 @@ enum class Function {
   sign,
   floor,
   ceil,
+  rint,
   sqrt,
   exp,
   log,
   tanh,
   erf,
+  arctan,
   sin,
   cos,
   equal,
@@ -38,6 +40,7 @@ enum class Function {
   logical_or,
   logical_xor,
   logical_not,
+  isnan,  ///< True of an undefined element.
   where,
   cast,      ///< To the type of the result.
   infinity,  ///< No operands.

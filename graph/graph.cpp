@@ -31,6 +31,22 @@ std::optional<NodeId> node_named(std::string_view name) {
   return NodeId{id};
 }
 
+bool Node::is(std::string_view op_name) const { return op != nullptr && op->name == op_name; }
+
+const Stored* Node::stored() const {
+  const StoredPointer* data = arguments.empty() ? nullptr : arguments[0].as<StoredPointer>();
+  return data == nullptr ? nullptr : data->get();
+}
+
+const Origin* Graph::origin_at(Place place) const {
+  return place.line >= 1 && place.line <= std::ssize(origins) ? &origins[place.line - 1] : nullptr;
+}
+
+std::string Graph::describe(Place place) const {
+  if (const Origin* origin = origin_at(place)) return fmt::format("node '{}' ({})", origin->name, origin->op);
+  return origins.empty() ? fmt::format("line {}", place.line) : "the inputs";
+}
+
 bool Requirement::needs_values() const {
   bool found = false;
   for_each_atom(condition, [&](const Atom& atom) { found |= atom.kind() == Atom::Kind::lookup; });
@@ -102,6 +118,7 @@ NodeId Graph::add(std::string_view op_name, Arguments arguments, Place place) {
   }
   for (const Loop& loop : meaning.binds) node.loop_variables.erase(loop.name());
   node.nested = !open_loops.empty() || !reached.is_true();
+  node.kernel = kernel;
   node.arguments = std::move(arguments);
   nodes_.push_back(std::move(node));
   return NodeId{nodes_.size() - 1};

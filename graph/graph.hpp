@@ -10,6 +10,7 @@
 
 #include <stridewise/graph/formats/source.hpp>
 #include <stridewise/graph/scalar.hpp>
+#include <stridewise/graph/stored.hpp>
 
 namespace stridewise {
 
@@ -23,7 +24,7 @@ enum class NodeId : std::size_t {};
 struct Argument;
 using Arguments = std::vector<Argument>;
 
-/// None, an integer, a number, a word, a tensor or a list.
+/// None, an integer, a number, a word, a tensor, a list or stored elements.
 struct Argument {
   Argument() = default;
   Argument(Size size) : value(std::move(size)) {}
@@ -33,6 +34,7 @@ struct Argument {
   Argument(DType type) : value(std::string(info(type).name)) {}
   Argument(NodeId tensor) : value(tensor) {}
   Argument(Arguments list) : value(std::move(list)) {}
+  Argument(StoredPointer data) : value(std::move(data)) {}
   template <class Item>
   Argument(const std::vector<Item>& list) : value(Arguments(list.begin(), list.end())) {}
 
@@ -42,7 +44,7 @@ struct Argument {
   }
   [[nodiscard]] bool is_none() const { return value.index() == 0; }
 
-  std::variant<std::monostate, Size, Rational, std::string, NodeId, Arguments> value;
+  std::variant<std::monostate, Size, Rational, std::string, NodeId, Arguments, StoredPointer> value;
 };
 
 /// Without `condition` the graph is undefined. It must hold at every point of `loops`.
@@ -83,6 +85,23 @@ struct Node {
   Symbols loop_variables;
   /// It is evaluated only within a comprehension or a branch.
   bool nested = false;
+  /// The fused op that it is a step of. Such a step equals the same step elsewhere in the reals, and not to the bit.
+  std::string kernel;
+
+  [[nodiscard]] bool is(std::string_view op_name) const;
+  /// The elements, if it is a stored tensor.
+  [[nodiscard]] const Stored* stored() const;
+};
+
+/// A node of a file that has no lines, as its user knows it. It may have become many nodes, or none.
+struct Origin {
+  std::string name;
+  std::string op;
+  std::vector<std::pair<std::string, std::string>> attributes;
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  /// For each output, the node that holds it, if one does.
+  std::vector<std::optional<NodeId>> results;
 };
 
 /// `%7`: how terms and lookups name a node that is held as a whole tensor.
@@ -97,6 +116,13 @@ class Graph {
   /// makes no sense at any size; what depends on sizes becomes a requirement.
   NodeId add(std::string_view op, Arguments arguments, Place place = {});
   void rename(NodeId id, std::string name) { nodes_[static_cast<std::size_t>(id)].name = std::move(name); }
+
+  /// `shape` must equal the node's wherever the assumptions and the requirements so far hold.
+  void restate_shape(NodeId id, Sizes shape) { nodes_[static_cast<std::size_t>(id)].shape = std::move(shape); }
+  /// Nothing where places are lines.
+  [[nodiscard]] const Origin* origin_at(Place place) const;
+  /// `line 3`, or `node 'q' (MatMul)`.
+  [[nodiscard]] std::string describe(Place place) const;
 
   const Node& operator[](NodeId id) const { return nodes_.at(static_cast<std::size_t>(id)); }
   [[nodiscard]] std::span<const Node> nodes() const { return nodes_; }
@@ -117,6 +143,14 @@ class Graph {
   std::string file;
   std::vector<NodeId> inputs;
   std::vector<NodeId> outputs;
+  /// Empty, or one for each output.
+  std::vector<std::string> output_names;
+  /// The values of inputs that the caller may leave out.
+  std::map<std::string, StoredPointer> defaults;
+  /// Where there are any, the line of a place is a position here, counted from 1.
+  std::vector<Origin> origins;
+  /// What the reader took for granted, in words. A proof prints them.
+  std::vector<std::string> premises;
   /// Symbols that are at least 1, or at least 0 where empty tensors are allowed.
   Symbols sizes;
   /// Symbols that are any integer.
@@ -127,6 +161,8 @@ class Graph {
   /// When the nodes being added are evaluated: the loops and conditions around them.
   std::vector<Loop> open_loops;
   Condition reached = true;
+  /// The kernel of the nodes being added.
+  std::string kernel;
 
  private:
   std::vector<Node> nodes_;

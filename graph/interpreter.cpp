@@ -15,6 +15,10 @@ namespace {
 
 constexpr Int steps_per_read_expanded = 64;
 
+Array as_array(const StoredPointer& data) {
+  return {data->type, data->shape, {}, [data](Int position) { return (*data)[position]; }};
+}
+
 /// Expands at given sizes.
 class SizedExpander : public Expander {
  public:
@@ -77,8 +81,11 @@ class Interpreter : public SizedExpander {
     }
     if (const Requirement* requirement = failed(true)) return {requirement};
     Run result{nullptr, std::move(values_)};
-    for (const NodeId output : graph_.outputs)
-      result.outputs.push_back(*result.values[static_cast<std::size_t>(output)]);
+    for (const NodeId output : graph_.outputs) {
+      Array& array = result.outputs.emplace_back(*result.values[static_cast<std::size_t>(output)]);
+      while (array.formula && std::ssize(array.values) < element_count(array.shape))
+        array.values.push_back(array.formula(std::ssize(array.values)));
+    }
     return result;
   }
 
@@ -99,6 +106,7 @@ class Interpreter : public SizedExpander {
   }
 
   Array computed(const Node& node) {
+    if (node.stored() != nullptr) return as_array(*node.arguments[0].as<StoredPointer>());
     Array array{node.type, shape_at(node, sizes_)};
     if (std::ranges::count(array.shape, 0) > 0) return array;
     std::vector<Loop> loops;
@@ -134,7 +142,13 @@ Number interpret_element(const Graph& graph, const Bindings& sizes, const Arrays
                          std::span<const Int> index, RunOptions options) {
   const Scalar term = Inliner(graph, sizes).read(graph.outputs[output], {index.begin(), index.end()});
   Budget budget(options);
-  const auto find_array = [&](const std::string& name) -> const Array& { return inputs.at(name); };
+  Arrays weights;
+  for (const Node& node : graph.nodes()) {
+    if (node.stored() != nullptr) weights[node.stored()->name] = as_array(*node.arguments[0].as<StoredPointer>());
+  }
+  const auto find_array = [&](const std::string& name) -> const Array& {
+    return (weights.contains(name) ? weights : inputs).at(name);
+  };
   return Evaluator(find_array, options.precision, budget).tabulate(term, {}).front();
 }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <unordered_map>
 
 #include <fmt/format.h>
@@ -103,6 +104,13 @@ Scalar make_constant(DType type, const Rational& number) {
        .type = type,
        .number = number,
        .greatest_constant = static_cast<double>(std::min<Number>(to_number(abs(number)), info(DType::f64).largest))});
+}
+
+Scalar make_number(DType type, Number number) {
+  if (std::isnan(number)) return make_apply(type, Function::nan, {});
+  if (std::signbit(number) && (number == 0 || std::isinf(number)))
+    return make_apply(type, Function::negative, {make_number(type, -number)});
+  return std::isinf(number) ? make_apply(type, Function::infinity, {}) : make_constant(type, to_rational(number));
 }
 
 Scalar make_size(DType type, const Size& size) {

@@ -31,6 +31,8 @@ Sizes variables_of(std::span<const Loop> loops);
 struct Term;
 using Scalar = std::shared_ptr<const Term>;
 
+enum class Sign { any, nonnegative, positive };
+
 struct Term {
   enum class Kind {
     constant,  ///< `number`
@@ -59,6 +61,8 @@ struct Term {
   bool partial = false;
   /// The magnitude of the greatest constant within. A cast can make an infinity of it.
   double greatest_constant = 0;
+  /// Of a read: what is known of every element of the tensor that is defined.
+  Sign sign = Sign::any;
 };
 
 inline bool is_function(const Term& term, Function function) {
@@ -69,6 +73,8 @@ inline bool is_function(const Term& term, Function function) {
 Scalar make_scalar(Term term);
 
 Scalar make_constant(DType type, const Rational& number);
+/// Also an infinity, NaN or the negative zero.
+Scalar make_number(DType type, Number number);
 Scalar make_size(DType type, const Size& size);
 Scalar make_read(DType type, std::string tensor, Sizes index, Sizes extents);
 Scalar make_apply(DType type, Function function, std::vector<Scalar> operands);

@@ -15,7 +15,8 @@ class Numbering : public Expander {
   Numbering(const Graph& graph, std::map<std::string, std::size_t>& numbers) : Expander(graph) {
     for (std::size_t position = 0; position < graph.size(); ++position) {
       const Node& node = graph[NodeId{position}];
-      const std::string key = node.op == nullptr ? "input " + node.name : node.op->name + key_of(node.arguments);
+      const std::string key =
+          node.op == nullptr ? "input " + node.name : node.op->name + key_of(node.kernel) + key_of(node.arguments);
       Term read{.kind = Term::Kind::read,
                 .type = node.type,
                 .name = fmt::format("%cut {}", numbers.emplace(key, numbers.size()).first->second)};
@@ -32,6 +33,7 @@ class Numbering : public Expander {
     if (const auto* number = argument.as<Rational>()) return "<" + number->get_str() + ">";
     if (const auto* word = argument.as<std::string>()) return fmt::format("'{}:{}", word->size(), *word);
     if (const auto* id = argument.as<NodeId>()) return reads[static_cast<std::size_t>(*id)]->name + ";";
+    if (const auto* data = argument.as<StoredPointer>()) return (*data)->name + ";";
     if (argument.is_none()) return "-";
     std::string key = "[";
     for (const Argument& item : *argument.as<Arguments>()) key += key_of(item);
@@ -87,6 +89,13 @@ bool have_same_outputs(const Graph& before, const Graph& after) {
   });
 }
 
+Scalar in_kernel(const Node& node, const Scalar& term) {
+  if (node.kernel.empty() || (term->kind != Term::Kind::apply && term->kind != Term::Kind::reduce)) return term;
+  Term labelled = *term;
+  labelled.name += " in " + node.kernel;
+  return std::make_shared<const Term>(std::move(labelled));
+}
+
 Scalar Expansion::element(NodeId id, const Sizes& index) {
   if (const auto cut = cuts_.find(id); cut != cuts_.end()) {
     Term read = *cut->second;
@@ -100,7 +109,7 @@ Scalar Expansion::element(NodeId id, const Sizes& index) {
   if (!graph_[id].loop_variables.empty()) return Expander::element(id, index);
   const std::pair key(id, index);
   if (const auto found = elements_.back().find(key); found != elements_.back().end()) return found->second;
-  Scalar term = Expander::element(id, index);
+  Scalar term = in_kernel(graph_[id], Expander::element(id, index));
   return elements_.back()[key] = std::move(term);
 }
 

@@ -15,6 +15,9 @@ std::pair<Cuts, Cuts> common_nodes(const Graph& before, const Graph& after);
 /// Whether the outputs are computed by the same ops from the same inputs.
 bool have_same_outputs(const Graph& before, const Graph& after);
 
+/// The node's term, labelled so that to the bit it equals only a step of the same kernel.
+Scalar in_kernel(const Node& node, const Scalar& term);
+
 class Expansion : public Expander {
  public:
   Expansion(const Graph& graph, Scope& scope, const Cuts& cuts) : Expander(graph), scope_(scope), cuts_(cuts) {}

@@ -32,6 +32,7 @@ Requirement with_witness(Requirement requirement) {
 }  // namespace
 
 std::string output_name(const Graph& graph, std::size_t output) {
+  if (output < graph.output_names.size()) return graph.output_names[output];
   const Node& node = graph[graph.outputs[output]];
   return node.name.empty() || node.op == nullptr ? fmt::format("output {}", output) : node.name;
 }
@@ -112,7 +113,7 @@ std::optional<Exactness> Proof::directly(const Case& given, Effort effort) {
 
 bool Proof::is_defined(Scope& scope, Expansion& before, Expansion& after) {
   return std::ranges::all_of(problem_.after.requirements, [&](const Requirement& written) {
-    obstacle = fmt::format("line {} may be {}: {}", written.place.line,
+    obstacle = fmt::format("{} may be {}: {}", problem_.after.describe(written.place),
                            written.is_limit ? "beyond what is modelled" : "undefined", written.failure);
     const auto same = [&](const Requirement& other) {
       return std::tie(other.condition, other.loops, other.some, other.reached) ==

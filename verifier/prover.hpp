@@ -6,8 +6,9 @@
 namespace stridewise {
 
 enum class Exactness {
-  bits,   ///< Identical but for data movement
-  reals,  ///< Equal in exact arithmetic, for finite inputs
+  bits,               ///< Identical but for data movement
+  reals,              ///< Equal in exact arithmetic, for finite inputs
+  rounded_constants,  ///< The same, once constants that differ by rounding alone are taken as equal
 };
 
 class Prover {

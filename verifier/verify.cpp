@@ -39,7 +39,7 @@ std::vector<std::string> assumptions_of(const Problem& problem, Exactness exactn
   for (const Condition& fact : conjuncts(problem.assumed)) lines.push_back(to_string(fact));
   for (const Requirement& requirement : problem.before.requirements) {
     if (requirement.needs_values())
-      lines.push_back(fmt::format("the indices at line {} are in range", requirement.place.line));
+      lines.push_back(fmt::format("the indices at {} are in range", problem.before.describe(requirement.place)));
   }
   for (const Condition& fact : conjuncts(problem.defined)) {
     if (fact.nodes() <= max_printed_nodes) {
@@ -51,7 +51,7 @@ std::vector<std::string> assumptions_of(const Problem& problem, Exactness exactn
   const std::vector<bool> live = live_nodes(problem.before);
   for (auto is_live = live.begin(); const Node& node : problem.before.nodes()) {
     if (*is_live++ && node.op != nullptr && has_restricted_operand(problem.before, node)) {
-      lines.push_back(fmt::format("{} at line {} stays in its domain", node.op->name, node.place.line));
+      lines.push_back(fmt::format("{} at {} stays in its domain", node.op->name, problem.before.describe(node.place)));
     }
   }
   if (exactness == Exactness::reals) lines.emplace_back("inputs are finite");

@@ -25,6 +25,10 @@ struct Verdict {
   /// Sizes at which the assumptions hold and BEFORE is defined, so that the proof is of something.
   Bindings example;
   std::vector<std::string> obligations;
+  /// The constants that were taken as equal, in words.
+  std::vector<std::string> roundings;
+  /// Where there are weights: whether the proof used nothing of them but which are equal, and that they are finite.
+  std::optional<bool> for_all_weights;
 
   std::optional<Counterexample> counterexample;
   /// What is left open, where the verdict is unknown.

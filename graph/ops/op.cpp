@@ -10,8 +10,8 @@ namespace {
 const std::map<std::string, Op, std::less<>>& table() {
   static const auto ops = [] {
     std::map<std::string, Op, std::less<>> by_name;
-    for (const auto family :
-         {shape_ops, slicing_ops, pointwise_ops, reduction_ops, contraction_ops, window_ops, generator_ops}) {
+    for (const auto family : {shape_ops, slicing_ops, pointwise_ops, reduction_ops, contraction_ops, window_ops,
+                              generator_ops, table_ops}) {
       for (const Op& op : family()) by_name.emplace(op.name, op);
     }
     return by_name;

@@ -119,6 +119,12 @@ Sizes interleave(const Sizes& sizes, std::span<const std::size_t> positions, con
 /// A condition is passed as the integer `select(condition, 1, 0)`. This gives it back.
 Condition condition_of(const Size& flag);
 
+/// What stands for the index along an axis in the op "a formula". No user can write it.
+Size axis_symbol(std::size_t axis);
+/// The read knows whether the tensor holds an extreme value, and its sign.
+Scalar read_of(const Stored& data, Sizes index, Sizes extents);
+
+std::vector<Op> table_ops();
 std::vector<Op> shape_ops();
 std::vector<Op> slicing_ops();
 std::vector<Op> pointwise_ops();

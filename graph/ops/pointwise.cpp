@@ -124,6 +124,7 @@ std::vector<Op> pointwise_ops() {
       binary(maximum, Domain::any),
       binary(minimum, Domain::any),
       unary(logical_not, Domain::truth_values),
+      pointwise("isnan", {"x"}, Domain::any, true, plainly(isnan)),
       comparison("equal", equal, false),
       comparison("not_equal", not_equal, false),
       comparison("less", less, false),
@@ -146,7 +147,8 @@ std::vector<Op> pointwise_ops() {
   for (const Function function : {add, subtract, multiply, floor_divide, remainder, power})
     ops.push_back(binary(function, Domain::numbers));
   for (const Function function : {negative, abs, sign, floor, ceil}) ops.push_back(unary(function, Domain::numbers));
-  for (const Function function : {sqrt, exp, log, tanh, erf, sin, cos}) ops.push_back(unary(function, Domain::floats));
+  for (const Function function : {rint, sqrt, exp, log, tanh, erf, arctan, sin, cos})
+    ops.push_back(unary(function, Domain::floats));
   for (const Function function : {logical_and, logical_or, logical_xor})
     ops.push_back(binary(function, Domain::truth_values));
   return ops;

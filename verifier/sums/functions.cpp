@@ -148,7 +148,7 @@ std::optional<Sum> Opener::without_scale(const Term& term) {
 Sum Opener::of_function(const Scalar& term) {
   if (term->kind == Kind::reduce && is_extremum(*term)) {
     // Softmax takes off its maximum only to divide it out again.
-    if (term->name == "softmax" && !anchors_of(term).empty()) return atom(term);
+    if (term->name.starts_with("softmax") && !anchors_of(term).empty()) return atom(term);
     if (std::optional<Sum> sum = among_few(term)) return std::move(*sum);
     if (!is_float(term->type) || !scope_.may_move_functions()) return atom(term);
     const Scalar& body = term->operands[0];

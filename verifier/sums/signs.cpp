@@ -25,6 +25,7 @@ bool is_positive(Scope& scope, const Scalar& term, bool or_zero) {
       return scope.assuming(ranges && substitute(term->condition, renaming),
                             [&] { return is_positive(scope, substitute(term->operands[0], renaming), or_zero); });
     }
+    case Kind::read: return term->sign >= (or_zero ? Sign::nonnegative : Sign::positive);
     case Kind::apply: break;
     default: return false;
   }

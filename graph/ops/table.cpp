@@ -1,0 +1,79 @@
+// Ops that give each element outright: from a file, or by a formula in its index.
+#include <cmath>
+
+#include <fmt/core.h>
+#include <stridewise/graph/ops/op.hpp>
+
+namespace stridewise {
+namespace {
+
+constexpr Number max_step = 0x1p31L;
+
+/// `first + step*i + ...`, if that gives every element of an integer tensor.
+std::optional<Size> affine_form(const Stored& data) {
+  if (is_float(data.type) || data.type == DType::boolean || data.count() == 0 || std::fabs(data[0]) > max_step)
+    return std::nullopt;
+  Size form = static_cast<Int>(data[0]);
+  Int run = 1;
+  for (std::size_t axis = data.shape.size(); axis-- > 0; run *= data.shape[axis]) {
+    if (data.shape[axis] == 1) continue;
+    const Number step = data[run] - data[0];
+    if (std::fabs(step) > max_step) return std::nullopt;
+    for (Int position = run; position < run * data.shape[axis]; ++position) {
+      if (data[position] - data[position - run] != step) return std::nullopt;
+    }
+    form += axis_symbol(axis) * static_cast<Int>(step);
+  }
+  return form;
+}
+
+Element by_formula(DType type, const Size& formula) {
+  return [=](Expander& e, const Sizes& index) {
+    Substitution at;
+    for (const Size& position : index) at.emplace(axis_symbol(at.size()).atom()->name(), position);
+    return make_cast(type, e.value(is_float(type) ? DType::i64 : type, substitute(formula, at)));
+  };
+}
+
+/// `value` is an integer expression in the sizes and the symbols of the axes. It wraps to `dtype`.
+Meaning formula(Call& call) {
+  const DType type = call.type("dtype", DType::i64);
+  return {type, call.shape("shape"), by_formula(type, call.size("value"))};
+}
+
+Meaning stored(Call& call) {
+  const auto* given = call.argument("data").as<StoredPointer>();
+  if (given == nullptr) call.fail("it can only come from a file");
+  const StoredPointer data = *given;
+  const Sizes shape(data->shape.begin(), data->shape.end());
+  if (data->is_uniform())
+    return {data->type, shape,
+            [value = make_number(data->type, (*data)[0])](Expander&, const Sizes&) { return value; }};
+  if (const std::optional<Size> form = affine_form(*data)) return {data->type, shape, by_formula(data->type, *form)};
+  return {data->type, shape, [data, shape](Expander&, const Sizes& index) { return read_of(*data, index, shape); }};
+}
+
+}  // namespace
+
+Size axis_symbol(std::size_t axis) { return Size::symbol(fmt::format("axis'{}", axis)); }
+
+Scalar read_of(const Stored& data, Sizes index, Sizes extents) {
+  Term read = *make_read(data.type, data.name, std::move(index), std::move(extents));
+  if (!is_float(data.type)) return make_scalar(std::move(read));
+  const auto [least, greatest] = data.range();
+  // Only the order of magnitude is kept, so that weights of different layers look alike.
+  const double magnitude = std::max({-least, greatest, 0.0});
+  read.greatest_constant = magnitude < 128 ? 128 : magnitude;
+  read.extreme = magnitude >= info(data.type).largest / 2;
+  read.sign = least > 0 ? Sign::positive : least >= 0 ? Sign::nonnegative : Sign::any;
+  return make_scalar(std::move(read));
+}
+
+std::vector<Op> table_ops() {
+  return {
+      {"a formula", "value shape dtype", formula},
+      {"a stored tensor", "data", stored},
+  };
+}
+
+}  // namespace stridewise
