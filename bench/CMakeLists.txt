@@ -11,6 +11,10 @@ endfunction()
 
 stridewise_benchmark(einsum-gpu stridewise::api)
 target_compile_options(bench-einsum-gpu PRIVATE -O0)
+add_library(bench-einsum-cpu MODULE einsum_cpu.cpp)
+target_link_libraries(bench-einsum-cpu PRIVATE stridewise::lowering)
+target_compile_options(bench-einsum-cpu PRIVATE -O0)
+stridewise_warnings(bench-einsum-cpu)
 stridewise_benchmark(plan stridewise::lowering)
 
 stridewise_benchmark(verify stridewise::proptests PkgConfig::Z3)

@@ -10,7 +10,6 @@ import argparse
 import json
 import math
 import multiprocessing
-import random
 import statistics
 import subprocess
 import sys
@@ -22,8 +21,8 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from einsum_cases import Json, dense, drawn_cases, elements, flops, print_ratio, print_suites, read_cases, span
 
-Json = dict[str, Any]
 Run = Callable[..., Any]
 
 # As in gpu/measure.cpp.
@@ -33,39 +32,6 @@ LEAST_RUNS = 8
 REPLAYS = 5
 DTYPES = {"bf16": torch.bfloat16, "f16": torch.float16, "f32": torch.float32}
 PEERS = ["torch", "compile", "jax"]
-SIZES = [3, 8, 12, 14, 16, 24, 32, 40, 48, 49, 64, 77, 96, 128, 200, 256, 512]
-
-
-def dense(shape: list[int]) -> Json:
-    return {"shape": shape, "strides": [math.prod(shape[axis + 1 :]) for axis in range(len(shape))], "offset": 0}
-
-
-def drawn_cases(seed: int, count: int) -> list[Json]:
-    """Dense tensors of 3 to 5 axes in random orders, whose largest has 16 to 128 million elements."""
-    draw = random.Random(seed)
-    cases: list[Json] = []
-    while len(cases) < count:
-        roles = ["ac", "bc", "ab", *draw.choices(["ac", "bc", "ab", "abc"], k=draw.randint(1, 3))]
-        sizes = {letter: draw.choice(SIZES) for letter in "ijklmn"}
-        terms = [[letter for letter, role in zip(sizes, roles, strict=False) if operand in role] for operand in "abc"]
-        for term in terms:
-            draw.shuffle(term)
-        shapes = [[sizes[letter] for letter in term] for term in terms]
-        products = math.prod(list(sizes.values())[: len(roles)])
-        if 16e6 <= max(map(math.prod, shapes)) <= 128e6 and products <= 2e11:
-            equation = "{},{}->{}".format(*map("".join, terms))
-            request = {
-                "einsum": equation,
-                "operands": [dense(shape) for shape in shapes[:2]],
-                "output": dense(shapes[2]),
-            }
-            cases.append({"name": equation, "suite": "drawn", "request": request})
-    return cases
-
-
-def elements(layout: Json) -> int:
-    strides: list[int] = layout.get("strides") or layout["shape"]
-    return math.prod(size for size, stride in zip(layout["shape"], strides, strict=True) if stride)
 
 
 def touched_bytes(request: Json) -> int:
@@ -80,20 +46,8 @@ def runs_over(copies: int) -> int:
     return math.ceil(LEAST_RUNS / copies) * copies
 
 
-def flops(request: Json) -> int:
-    sizes: dict[str, int] = {}
-    for term, layout in zip(request["einsum"].split("->")[0].split(","), request["operands"], strict=True):
-        sizes.update(zip(term, layout["shape"], strict=True))
-    return 2 * math.prod(sizes.values())
-
-
 def torch_view(layout: Json, dtype: str) -> Any:
-    size = (
-        layout["offset"]
-        + 1
-        + sum((size - 1) * stride for size, stride in zip(layout["shape"], layout["strides"], strict=True))
-    )
-    storage = torch.empty(size, dtype=DTYPES[dtype], device="cuda").uniform_(-1, 1)
+    storage = torch.empty(span(layout), dtype=DTYPES[dtype], device="cuda").uniform_(-1, 1)
     return storage.as_strided(layout["shape"], layout["strides"], layout["offset"])
 
 
@@ -252,21 +206,12 @@ def report(cases: list[Json], peers: list[str], bandwidth: float, rate: float) -
         case["best peer"] = min(case[peer] for peer in peers)
         times = "".join(f"{1e6 * case[column]:9.1f}" for column in ["roofline", "ours", *peers])
         print(f"{case['name'][:43]:44}{times}  {case['variants'][0]['plan']['summary']}")
-    print("time over ours: geometric mean (least)")
-    for suite in dict.fromkeys(case["suite"] for case in cases):
-        members = [case for case in cases if case["suite"] == suite]
-        ratios = {
-            column: [case[column] / case["ours"] for case in members] for column in [*peers, "best peer", "roofline"]
-        }
-        cells = (
-            f"{column} {statistics.geometric_mean(all_of):.2f} ({min(all_of):.2f})" for column, all_of in ratios.items()
-        )
-        print(f"  {suite}, {len(members)} cases: " + ", ".join(cells))
+    print_suites(cases, [*peers, "best peer", "roofline"])
     copies = [copy for case in cases for copy in case["variants"][0]["copies"] if copy and copy["bytes"] >= 32 << 20]
     if shares := [2 * copy["bytes"] / copy["seconds"] / bandwidth for copy in copies]:
         spread = f"median {statistics.median(shares):.0%}, least {min(shares):.0%}"
         print(f"{len(shares)} permuting copies of 32 MiB or more, against the copy rate: {spread}")
-    print(json.dumps({"ratio": round(statistics.geometric_mean(case[peers[0]] / case["ours"] for case in cases), 3)}))
+    print_ratio(cases, peers[0])
 
 
 def main() -> None:
@@ -287,12 +232,8 @@ def main() -> None:
     if options.pointer_arrays:
         compare_batches(options.program)
 
-    cases = (
-        [json.loads(line) for line in options.cases.read_text("utf-8-sig").splitlines() if line.strip()]
-        if options.cases
-        else []
-    )
-    cases = (cases + drawn_cases(options.seed, options.drawn))[:: 4 if options.quick else 1]
+    drawn = drawn_cases(options.seed, options.drawn, least=16e6, most=128e6, most_products=2e11)
+    cases = (read_cases(options.cases) + drawn)[:: 4 if options.quick else 1]
     peers = PEERS[:1] if options.quick else options.peers
     requests = [case["request"] for case in cases]
     for request in requests:

@@ -19,7 +19,7 @@ rm -rf "$bundle"
 mkdir -p "$bundle"/{bin,lib,bench}
 cp build/lib/libstridewise_cuda.so "$bundle/lib"
 cp "${programs[@]}" "$bundle/bin"
-cp bench/einsum-gpu.sh bench/einsum_gpu.py "$bundle/bench"
+cp bench/einsum-gpu.sh bench/einsum_gpu.py bench/einsum_cases.py "$bundle/bench"
 
 # Most of OpenBLAS is LAPACK, so it is linked anew with only the routines that the programs call.
 mapfile -t routines < <(nm --dynamic --undefined-only --just-symbols "${programs[@]}" | grep -E '^(cblas|openblas)_' | sort -u)

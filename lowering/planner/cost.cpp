@@ -4,6 +4,7 @@
 
 #include <stridewise/lowering/planner/cost.hpp>
 #include <stridewise/lowering/planner/loops.hpp>
+#include <stridewise/lowering/run/cpu/steps.hpp>
 
 namespace stridewise::lowering {
 namespace {
@@ -74,27 +75,12 @@ struct CallShape {
   double m, n, k, matrices, calls;
 };
 
-/// Round figures for one server core with AVX2.
-namespace cpu {
-
-constexpr double call_seconds = 2e-7;
-constexpr double byte_seconds = 1e-10;
-constexpr double line = 64;
-
-double seconds(const Gemm& gemm, const Typed& step) {
-  const CallShape call(gemm);
-  const double products = padded(call.m, 4) * padded(call.n, 8) * call.k;
-  const double each = products * real(step.element_bytes(left)) * 8e-12 + call.bytes(gemm, step, line) * byte_seconds;
-  return call.calls * (call_seconds + call.matrices * each);
+/// A plan without a library call is charged a little more, so that a tiny matmul is one plain call.
+double cpu_seconds(const Plan& plan, const Contraction& contraction) {
+  const bool calls =
+      std::ranges::any_of(plan.steps, [](const Step& step) { return std::holds_alternative<Gemm>(step); });
+  return cpu::work_of(plan, contraction, cpu::this_machine()).seconds() + (calls ? 0 : 2e-7);
 }
-
-double seconds(const Typed& step) {
-  const double points = real(count(step.nest.kept));
-  const double moving = step.footprints(line) * byte_seconds;
-  return call_seconds + moving + points * (step.nest.copy ? 7e-10 : 4e-9 + 3e-9 * real(count(step.nest.summed)));
-}
-
-}  // namespace cpu
 
 namespace gpu {
 
@@ -279,12 +265,13 @@ Cost cost_of(const Plan& plan, const Contraction& contraction, const Target& tar
     }
     if (const Gemm* gemm = std::get_if<Gemm>(&step)) {
       cost.launches = checked_add(cost.launches, checked_mul(count_calls(*gemm), gemm->pointer_array.empty() ? 1 : 2));
-      cost.seconds += target.on_gpu ? gpu::seconds(*gemm, typed) : cpu::seconds(*gemm, typed);
+      if (target.on_gpu) cost.seconds += gpu::seconds(*gemm, typed);
     } else {
       ++cost.launches;
-      cost.seconds += target.on_gpu ? gpu::seconds(typed) : cpu::seconds(typed);
+      if (target.on_gpu) cost.seconds += gpu::seconds(typed);
     }
   }
+  if (!target.on_gpu) cost.seconds = cpu_seconds(plan, contraction);
   return cost;
 }
 

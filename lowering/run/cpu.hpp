@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 
 #include <stridewise/lowering/check/checker.hpp>
 
@@ -14,8 +15,28 @@ struct Memory {
   std::byte* result;
 };
 
-/// Makes the plan's calls on OpenBLAS. A plan for another target runs too, a matrix at a time, and in plain loops
-/// where its types are not BLAS's. Throws Error for memory that is misaligned, or a result that overlaps an input.
+namespace cpu {
+struct Machine;
+}
+
+/// A plan made ready to run many times, also from several threads at once. Its GEMMs are calls of OpenBLAS, and its
+/// nests run on our vector kernels. A plan for another target runs too, in plain loops where its types are not BLAS's.
+class CpuExecutable {
+ public:
+  explicit CpuExecutable(const ProvedPlan& proved);
+  CpuExecutable(const ProvedPlan& proved, const cpu::Machine& machine);
+
+  /// Throws Error for memory that is misaligned, or a result that overlaps an input.
+  void run(const Memory& memory) const;
+
+  [[nodiscard]] const ProvedPlan& proved() const;
+
+ private:
+  struct Prepared;
+  std::shared_ptr<const Prepared> prepared_;
+};
+
+/// Prepares the plan and runs it once.
 void run_on_cpu(const ProvedPlan& proved, const Memory& memory);
 
 /// One matrix of one call, row-major. `matrices` gives only the leading dimensions and transposes.
