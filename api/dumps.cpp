@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 #include <stridewise/api/dumps.hpp>
 #include <stridewise/api/verdict.hpp>
-#include <stridewise/verifier/parts.hpp>
+#include <stridewise/verifier/model.hpp>
 
 namespace stridewise::api {
 namespace {
@@ -50,7 +50,7 @@ void add_unused_inputs(Translation& translation) {
 std::optional<std::string> hint_from_stand_ins(const migraphx::Dump& before, const migraphx::Dump& after) {
   Translation trial = translate(before, after, migraphx::AbsentBodies::stand_ins);
   add_unused_inputs(trial);
-  const Verdict verdict = verify_in_parts(trial.before, trial.after, brief());
+  const Verdict verdict = verify_model(trial.before, trial.after, brief());
   if (verdict.kind == Verdict::Kind::proved) return "the dumps agree if every absent body is the same simple function";
   if (verdict.kind == Verdict::Kind::unknown) return std::nullopt;
   return fmt::format("probably a fault: with simple functions in place of the absent bodies, {} at [{}]",
@@ -59,7 +59,7 @@ std::optional<std::string> hint_from_stand_ins(const migraphx::Dump& before, con
 
 Report compare_translated(Translation translation, const Json& request, const std::string& name) {
   add_unused_inputs(translation);
-  Verdict verdict = verify_in_parts(translation.before, translation.after, verify_options(request));
+  Verdict verdict = verify_model(translation.before, translation.after, verify_options(request));
   if (verdict.counterexample) {
     const Counterexample& found = *verdict.counterexample;
     if (const std::optional<std::string> doubt = doubt_about(found, translation)) {

@@ -56,6 +56,14 @@ class Numbering : public Expander {
   Scalar element(NodeId id, const Sizes& /*index*/) override { return reads[static_cast<std::size_t>(id)]; }
 };
 
+/// The node's term, labelled so that to the bit it equals only a step of the same kernel.
+Scalar in_kernel(const Node& node, const Scalar& term) {
+  if (node.kernel.empty() || (term->kind != Term::Kind::apply && term->kind != Term::Kind::reduce)) return term;
+  Term labelled = *term;
+  labelled.name += " in " + node.kernel;
+  return std::make_shared<const Term>(std::move(labelled));
+}
+
 Cuts cuts_of(const Graph& graph, const std::vector<Scalar>& own, const std::vector<Scalar>& others) {
   std::set<std::string_view> names;
   for (const Scalar& read : others) names.insert(read->name);
@@ -89,13 +97,6 @@ bool have_same_outputs(const Graph& before, const Graph& after) {
   });
 }
 
-Scalar in_kernel(const Node& node, const Scalar& term) {
-  if (node.kernel.empty() || (term->kind != Term::Kind::apply && term->kind != Term::Kind::reduce)) return term;
-  Term labelled = *term;
-  labelled.name += " in " + node.kernel;
-  return std::make_shared<const Term>(std::move(labelled));
-}
-
 Scalar Expansion::element(NodeId id, const Sizes& index) {
   if (const auto cut = cuts_.find(id); cut != cuts_.end()) {
     Term read = *cut->second;
@@ -104,12 +105,19 @@ Scalar Expansion::element(NodeId id, const Sizes& index) {
     return make_scalar(std::move(read));
   }
   if (inputs && graph_[id].op == nullptr) return inputs(graph_[id], index);
+  return defined(id, graph_[id], index);
+}
+
+Scalar Expansion::defined(NodeId id, const Node& node, const Sizes& index) {
   if (++count_ > max_elements) throw Undecided("the part of the graph that differs is too large to expand");
   scope_.solver().check_deadline();
-  if (!graph_[id].loop_variables.empty()) return Expander::element(id, index);
+  const auto expanded = [&] {
+    return in_kernel(node, node.element ? node.element(*this, index) : Expander::element(id, index));
+  };
+  if (!node.loop_variables.empty()) return expanded();
   const std::pair key(id, index);
   if (const auto found = elements_.back().find(key); found != elements_.back().end()) return found->second;
-  Scalar term = in_kernel(graph_[id], Expander::element(id, index));
+  Scalar term = expanded();
   return elements_.back()[key] = std::move(term);
 }
 

@@ -15,9 +15,6 @@ std::pair<Cuts, Cuts> common_nodes(const Graph& before, const Graph& after);
 /// Whether the outputs are computed by the same ops from the same inputs.
 bool have_same_outputs(const Graph& before, const Graph& after);
 
-/// The node's term, labelled so that to the bit it equals only a step of the same kernel.
-Scalar in_kernel(const Node& node, const Scalar& term);
-
 class Expansion : public Expander {
  public:
   Expansion(const Graph& graph, Scope& scope, const Cuts& cuts) : Expander(graph), scope_(scope), cuts_(cuts) {}
@@ -26,6 +23,10 @@ class Expansion : public Expander {
 
   /// Where set, it gives the elements of the inputs.
   std::function<Scalar(const Node& input, const Sizes& index)> inputs;
+
+ protected:
+  /// The definition of a node, which `id` tells from the others.
+  Scalar defined(NodeId id, const Node& node, const Sizes& index);
 
  private:
   Scalar element(NodeId id, const Sizes& index) override;

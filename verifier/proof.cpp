@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <stridewise/verifier/proof.hpp>
+#include <stridewise/verifier/smt/limits.hpp>
 #include <stridewise/verifier/sums/correspondence.hpp>
 #include <stridewise/verifier/sums/signs.hpp>
 
@@ -37,8 +38,8 @@ std::string output_name(const Graph& graph, std::size_t output) {
   return node.name.empty() || node.op == nullptr ? fmt::format("output {}", output) : node.name;
 }
 
-Proof::Proof(Solver& solver, const Problem& problem) : solver_(solver), problem_(problem) {
-  if (problem.before.size() + problem.after.size() >= least_nodes_to_cut) {
+Proof::Proof(Solver& solver, const Problem& problem, bool with_cuts) : solver_(solver), problem_(problem) {
+  if (with_cuts && problem.before.size() + problem.after.size() >= least_nodes_to_cut) {
     std::pair<Cuts, Cuts> common = common_nodes(problem.before, problem.after);
     if (!common.first.empty()) cuts_.push_back(std::move(common));
   }
@@ -87,21 +88,20 @@ std::vector<Case> Proof::split_by_clamps(const Case& given) {
 }
 
 std::optional<Exactness> Proof::directly(const Case& given, Effort effort) {
-  const std::chrono::milliseconds patience = solver_.patience;
   for (const std::pair<Cuts, Cuts>& cuts : cuts_) {
     Scope scope(solver_, given.facts, std::max(problem_.before.variable_count(), problem_.after.variable_count()),
                 given.definitions);
     scope.effort = effort;
     std::optional<Exactness> exactness;
-    if (effort == Effort::quick) solver_.patience = std::min(patience, quick_patience);
     try {
+      const Limits limits(solver_, time_left(solver_), effort == Effort::quick ? quick_patience : solver_.patience);
       exactness = within(scope, cuts);
     } catch (const Undecided& limit) {
       obstacle = limit.what();
     } catch (const Overflow&) {
       obstacle = "a coefficient in the proof overflows 64 bits";
     }
-    solver_.patience = patience;
+
     if (exactness) return exactness;
     for (const Condition& doubt : scope.doubts) {
       if (doubts.size() < max_doubts) doubts.emplace_back(given, doubt);
@@ -111,36 +111,34 @@ std::optional<Exactness> Proof::directly(const Case& given, Effort effort) {
   return std::nullopt;
 }
 
-bool Proof::is_defined(Scope& scope, Expansion& before, Expansion& after) {
-  return std::ranges::all_of(problem_.after.requirements, [&](const Requirement& written) {
-    obstacle = fmt::format("{} may be {}: {}", problem_.after.describe(written.place),
-                           written.is_limit ? "beyond what is modelled" : "undefined", written.failure);
-    const auto same = [&](const Requirement& other) {
-      return std::tie(other.condition, other.loops, other.some, other.reached) ==
-             std::tie(written.condition, written.loops, written.some, written.reached);
-    };
-    if (!written.some.empty() && std::ranges::any_of(problem_.before.requirements, same)) return true;
-    const Requirement requirement = with_witness(written);
-    if (requirement.loops.empty() && !requirement.needs_values()) {
-      return scope.evident(requirement.condition) || scope.demands(scope.simplify(requirement.condition));
+bool Proof::is_met(Scope& scope, const Requirement& written, Expansion& before, Expansion& after) {
+  obstacle = fmt::format("{} may be {}: {}", problem_.after.describe(written.place),
+                         written.is_limit ? "beyond what is modelled" : "undefined", written.failure);
+  const auto same = [&](const Requirement& other) {
+    return std::tie(other.condition, other.loops, other.some, other.reached) ==
+           std::tie(written.condition, written.loops, written.some, written.reached);
+  };
+  if (!written.some.empty() && std::ranges::any_of(problem_.before.requirements, same)) return true;
+  const Requirement requirement = with_witness(written);
+  if (requirement.loops.empty() && !requirement.needs_values()) {
+    return scope.evident(requirement.condition) || scope.demands(scope.simplify(requirement.condition));
+  }
+  const Scalar asked = after.truth_of(requirement);
+  const Condition condition = condition_in(*asked);
+  return condition.is_true() || scope.assuming(ranges_of(asked->loops), [&] {
+    // Any one round of a requirement of BEFORE is a fact. Which round is a guess.
+    Condition known;
+    for (const Requirement& other : problem_.before.requirements) {
+      if (!other.is_fact() || other.needs_values() != requirement.needs_values() ||
+          (other.loops.empty() && !other.needs_values()) || std::ranges::count(other.loops, Size(0), &Loop::extent) > 0)
+        continue;
+      const Scalar given = before.truth_of(other);
+      Sizes equations;
+      add_equations(anchors_of(condition), anchors_of(condition_in(*given)), equations);
+      const Substitution round = solve(scope, equations, given->loops, asked->loops);
+      known = known && substitute(implies(ranges_of(given->loops), condition_in(*given)), round);
     }
-    const Scalar asked = after.truth_of(requirement);
-    const Condition condition = condition_in(*asked);
-    return condition.is_true() || scope.assuming(ranges_of(asked->loops), [&] {
-      // Any one round of a requirement of BEFORE is a fact. Which round is a guess.
-      Condition known;
-      for (const Requirement& other : problem_.before.requirements) {
-        if (!other.is_fact() || other.needs_values() != requirement.needs_values() ||
-            (other.loops.empty() && !other.needs_values()))
-          continue;
-        const Scalar given = before.truth_of(other);
-        Sizes equations;
-        add_equations(anchors_of(condition), anchors_of(condition_in(*given)), equations);
-        const Substitution round = solve(scope, equations, given->loops, asked->loops);
-        known = known && substitute(implies(ranges_of(given->loops), condition_in(*given)), round);
-      }
-      return scope.assuming(known, [&] { return scope.demands(scope.simplify(condition)); });
-    });
+    return scope.assuming(known, [&] { return scope.demands(scope.simplify(condition)); });
   });
 }
 
@@ -161,7 +159,9 @@ std::optional<Exactness> Proof::within(Scope& scope, const std::pair<Cuts, Cuts>
   {
     Expansion before(first, scope, cuts.first);
     Expansion after(second, scope, cuts.second);
-    if (!is_defined(scope, before, after)) return std::nullopt;
+    for (const Requirement& requirement : problem_.after.requirements) {
+      if (!is_met(scope, requirement, before, after)) return std::nullopt;
+    }
   }
   Exactness weakest = Exactness::bits;
   for (std::size_t output = 0; output < first.outputs.size(); ++output) {

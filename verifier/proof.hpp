@@ -10,7 +10,10 @@ namespace stridewise {
 
 class Proof {
  public:
-  Proof(Solver& solver, const Problem& problem);
+  Proof(Solver& solver, const Problem& problem) : Proof(solver, problem, true) {}
+  Proof(const Proof&) = delete;
+  Proof& operator=(const Proof&) = delete;
+  virtual ~Proof() = default;
 
   /// The exactness proved for all sizes that satisfy `narrowing` too. A quick attempt makes no split into cases.
   /// Throws Undecided only at the deadline.
@@ -21,16 +24,23 @@ class Proof {
   /// For each claim that failed, the case and a formula whose models are likely counterexamples.
   std::vector<std::pair<Case, Condition>> doubts;
 
- private:
-  std::optional<Exactness> by_cases(const Case& given, int depth);
-  std::vector<Case> split_by_clamps(const Case& given);
-  std::optional<Exactness> directly(const Case& given, Effort effort);
-  std::optional<Exactness> within(Scope& scope, const std::pair<Cuts, Cuts>& cuts);
-  bool is_defined(Scope& scope, Expansion& before, Expansion& after);
+ protected:
+  Proof(Solver& solver, const Problem& problem, bool with_cuts);
+
+  /// The proof of one case.
+  virtual std::optional<Exactness> directly(const Case& given, Effort effort);
+  /// Whether a requirement of AFTER follows from the facts and the requirements of BEFORE.
+  bool is_met(Scope& scope, const Requirement& written, Expansion& before, Expansion& after);
   bool same_shape(Scope& scope, std::size_t output);
 
   Solver& solver_;
   const Problem& problem_;
+
+ private:
+  std::optional<Exactness> by_cases(const Case& given, int depth);
+  std::vector<Case> split_by_clamps(const Case& given);
+  std::optional<Exactness> within(Scope& scope, const std::pair<Cuts, Cuts>& cuts);
+
   /// The cuts to try, in order.
   std::vector<std::pair<Cuts, Cuts>> cuts_;
 };

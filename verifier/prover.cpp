@@ -30,7 +30,9 @@ Scalar without_identity(const Scalar& term) {
   return term;
 }
 
-bool commutes(Function function) {
+/// Sums and products commute also where they are infinite. Only the bits of a NaN can tell the order.
+bool commutes(Function function, bool bits) {
+  if (function == Function::add || function == Function::multiply) return !bits;
   return function == Function::equal || function == Function::not_equal || function == Function::logical_and ||
          function == Function::logical_or || function == Function::logical_xor;
 }
@@ -106,7 +108,7 @@ bool Prover::congruent(const Scalar& a, const Scalar& b) {
       if (a->kind == Kind::read) return same_sizes(a->index, b->index);
       return same_sizes(a->index, b->index) && same_sizes(a->extents, b->extents) &&
              (operands_equal(b->operands.begin(), b->operands.end()) ||
-              (a->kind == Kind::apply && commutes(a->function) &&
+              (a->kind == Kind::apply && commutes(a->function, bits) &&
                operands_equal(b->operands.rbegin(), b->operands.rend())));
     }
   }

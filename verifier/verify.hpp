@@ -43,6 +43,10 @@ Verdict verify(const Graph& before, const Graph& after, const VerifyOptions& opt
 /// The same, within the solver's own deadline. With `shrink` false a counterexample is returned as found.
 Verdict decide(Solver& solver, const Problem& problem, bool shrink = true);
 
+using Method = std::function<Verdict(Solver&, const Problem&)>;
+/// Poses the problem, and gives `method` the thread's solver within the limits of `options`.
+Verdict verify_by(const Method& method, const Graph& before, const Graph& after, const VerifyOptions& options);
+
 /// Gives a solver the time limit and the transcript of `options` for as long as it lives.
 class SolverLimits {
  public:

@@ -1,5 +1,5 @@
 #include <gmock/gmock.h>
-#include <stridewise/verifier/parts.hpp>
+#include <stridewise/verifier/model.hpp>
 
 namespace stridewise {
 namespace {
@@ -30,28 +30,27 @@ Graph network(int layers, Form form, int special = -1, Form special_form = Form:
   return graph;
 }
 
-TEST(Parts, ProvesManyLayersWithTheWeakestExactnessOfAny) {
-  const Verdict moved = verify_in_parts(network(60, Form::plain), network(60, Form::transposed));
+TEST(Model, ProvesManyLayersWithTheWeakestExactnessOfAny) {
+  const Verdict moved = verify_model(network(60, Form::plain), network(60, Form::transposed));
   EXPECT_EQ(moved.kind, Verdict::Kind::proved) << moved.reason;
   EXPECT_EQ(moved.exactness, Exactness::bits);
-  const Verdict reordered =
-      verify_in_parts(network(60, Form::plain), network(60, Form::transposed, 7, Form::distributed));
+  const Verdict reordered = verify_model(network(60, Form::plain), network(60, Form::transposed, 7, Form::distributed));
   EXPECT_EQ(reordered.kind, Verdict::Kind::proved) << reordered.reason;
   EXPECT_EQ(reordered.exactness, Exactness::reals);
   EXPECT_THAT(reordered.assumptions, testing::Contains("inputs are finite"));
 }
 
-TEST(Parts, RefutesOneWrongLayerWhereverItIs) {
+TEST(Model, RefutesOneWrongLayerWhereverItIs) {
   for (const int layer : {0, 3, 5}) {
     for (const Form fault : {Form::wrong_side, Form::cancelling}) {
-      EXPECT_EQ(verify_in_parts(network(6, Form::plain), network(6, Form::transposed, layer, fault)).kind,
+      EXPECT_EQ(verify_model(network(6, Form::plain), network(6, Form::transposed, layer, fault)).kind,
                 Verdict::Kind::refuted)
           << layer;
     }
   }
 }
 
-TEST(Parts, ACutKeepsThatItMayBeInfinite) {
+TEST(Model, ACutKeepsThatItMayBeInfinite) {
   // Where `any` is infinite, `any - any` is not 0.
   const auto ending = [](Graph graph, bool cancels) {
     const NodeId any = graph.add("opaque", {std::string("f"), graph.outputs, DType::f32, Sizes{2, 2}});
@@ -62,8 +61,8 @@ TEST(Parts, ACutKeepsThatItMayBeInfinite) {
   };
   const Graph before = ending(network(6, Form::plain), false);
   const VerifyOptions brief{.timeout = std::chrono::milliseconds(500)};
-  EXPECT_EQ(verify_in_parts(before, ending(network(6, Form::transposed), false)).kind, Verdict::Kind::proved);
-  EXPECT_EQ(verify_in_parts(before, ending(network(6, Form::transposed), true), brief).kind, Verdict::Kind::unknown);
+  EXPECT_EQ(verify_model(before, ending(network(6, Form::transposed), false)).kind, Verdict::Kind::proved);
+  EXPECT_EQ(verify_model(before, ending(network(6, Form::transposed), true), brief).kind, Verdict::Kind::unknown);
 }
 
 }  // namespace

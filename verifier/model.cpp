@@ -1,0 +1,71 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+#include <stridewise/verifier/assumptions.hpp>
+#include <stridewise/verifier/model.hpp>
+#include <stridewise/verifier/model/model_proof.hpp>
+#include <stridewise/verifier/refutation/model.hpp>
+#include <stridewise/verifier/smt/limits.hpp>
+
+namespace stridewise {
+namespace {
+
+/// The parts of the time left for the first search for a counterexample, and for the hard look for a proof after it.
+constexpr int first_search_share = 8;
+constexpr int thorough_share = 3;
+
+/// The nodes within a comprehension or a branch are no whole tensors.
+bool is_flat(const Graph& graph) { return std::ranges::none_of(graph.nodes(), &Node::nested); }
+
+Verdict proved(const Problem& problem, const model::Grounds& grounds, Bindings example) {
+  std::vector<NodeId> restricted;
+  for (const model::Ref ref : grounds.restricted) restricted.push_back(NodeId{ref});
+  Verdict verdict{Verdict::Kind::proved, grounds.exactness, assumptions_of(problem, grounds.exactness, restricted),
+                  std::move(example)};
+  if (grounds.exactness != Exactness::bits && !grounds.masked.empty()) {
+    verdict.assumptions.push_back(
+        fmt::format("each row of a masked softmax, as at {}, has a finite greatest element",
+                    problem.before.describe(problem.before[NodeId{*grounds.masked.begin()}].place)));
+  }
+  std::set<std::string> seen;
+  std::ranges::copy_if(grounds.roundings, std::back_inserter(verdict.roundings),
+                       [&](const std::string& line) { return seen.insert(line).second; });
+  if (std::ranges::any_of(problem.before.nodes(),
+                          [](const Node& node) { return node.stored() != nullptr && is_float(node.type); }))
+    verdict.for_all_weights = !grounds.needs_weights;
+  return verdict;
+}
+
+Verdict decide_model(Solver& solver, const Problem& problem) {
+  const std::optional<Bindings> example = model_example(solver, problem);
+  if (!example) return {.reason = "no sizes and inputs were found for which the original side is defined"};
+  model::ModelProof proof(solver, problem);
+  std::optional<model::Grounds> grounds;
+  Refutation refutation;
+  bool compared = false;
+  const auto prove = [&](Effort effort, int share) {
+    if (!for_at_most(solver, time_left(solver) / share, [&] { grounds = proof.prove(effort); }))
+      proof.obstacle = "the time limit was reached";
+    return grounds.has_value();
+  };
+  const auto refute = [&](int share) {
+    proof.partners.resize(problem.after.size());
+    for_at_most(solver, time_left(solver) / share,
+                [&] { refutation = refute_model(solver, problem, {proof.partners, proof.doubts}); });
+    compared |= refutation.compared;
+    return refutation.counterexample.has_value();
+  };
+  if (!(prove(Effort::quick, 2) || refute(first_search_share) || prove(Effort::thorough, thorough_share) || refute(1)))
+    return {.reason = left_open(problem, proof.obstacle, compared)};
+  if (grounds) return proved(problem, *grounds, *example);
+  return {.kind = Verdict::Kind::refuted, .counterexample = std::move(refutation.counterexample)};
+}
+
+}  // namespace
+
+Verdict verify_model(const Graph& before, const Graph& after, const VerifyOptions& options) {
+  return is_flat(before) && is_flat(after) ? verify_by(decide_model, before, after, options)
+                                           : verify(before, after, options);
+}
+
+}  // namespace stridewise

@@ -1,0 +1,11 @@
+// Verifies graphs that are too large to expand, and graphs with weights. Time is linear in the graphs.
+#pragma once
+
+#include <stridewise/verifier/verify.hpp>
+
+namespace stridewise {
+
+/// As `verify`, and constants that differ by rounding alone may be taken as equal.
+Verdict verify_model(const Graph& before, const Graph& after, const VerifyOptions& options = {});
+
+}  // namespace stridewise

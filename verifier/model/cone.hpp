@@ -1,0 +1,61 @@
+// The small part of both graphs that one proof is about: from its roots down to the nodes that they share.
+#pragma once
+
+#include <stridewise/verifier/expansion.hpp>
+#include <stridewise/verifier/model/values.hpp>
+
+namespace stridewise::model {
+
+struct Cone {
+  enum Side : unsigned { before = 1, after = 2, both = 3 };
+
+  struct Member {
+    Ref ref;
+    unsigned sides;
+    /// A leaf stands for itself.
+    bool is_leaf;
+  };
+
+  /// Opens `widening` levels of shared nodes too. Nothing if that takes more than `limit` members.
+  static std::optional<Cone> between(const Values& values, Value old_value, Value new_value, int widening,
+                                     std::size_t limit);
+  /// One node, over its operands.
+  static Cone under(const Values& values, Ref ref);
+
+  [[nodiscard]] std::size_t number_of(Ref ref) const;
+  /// Cones with one key differ only in what their leaves hold, so one proof serves all the layers of a model.
+  [[nodiscard]] Key key(const Values& values) const;
+
+  std::vector<Value> roots;
+  /// In the order in which a walk from the roots meets them.
+  std::vector<Member> members;
+};
+
+/// Expands nodes of either graph through their values.
+class CutExpansion : public Expansion {
+ public:
+  /// The number that a node is read by, if it is cut.
+  using Cut = std::function<std::optional<std::size_t>(Ref)>;
+
+  /// The ids of `read` and `truth_of` are of the graph that `neighbour` is in.
+  CutExpansion(const Values& values, Scope& scope, Cut cut, Ref neighbour = 0);
+
+  Scalar at(Value value, const Sizes& index);
+
+  static std::optional<std::size_t> number_in(const std::string& name);
+
+  /// Cuts count as defined everywhere.
+  bool total = false;
+
+ private:
+  Scalar element(NodeId id, const Sizes& index) override { return at(values_.operand(user_, id), index); }
+
+  const Values& values_;
+  Cut cut_;
+  Ref user_;
+};
+
+/// Cuts at the leaves.
+CutExpansion::Cut leaves_of(const Cone& cone);
+
+}  // namespace stridewise::model

@@ -1,0 +1,65 @@
+// Goes through AFTER in order, and gives each node a value of BEFORE where it can prove that it has one.
+//
+// Law cut: where BEFORE's node is defined, AFTER's is defined and equal, so AFTER's users may read BEFORE's node. A
+// node that finds no partner stays as it is, and is part of the cones of those that follow.
+#pragma once
+
+#include <stridewise/verifier/model/candidates.hpp>
+#include <stridewise/verifier/model/constants.hpp>
+#include <stridewise/verifier/model/lemmas.hpp>
+
+namespace stridewise::model {
+
+/// What the sweeps of all cases share, since it does not depend on sizes.
+struct Statics {
+  Statics(const Problem& problem, Solver& solver);
+
+  Joint joint;
+  std::vector<Ref> twins;
+  Tables tables;
+};
+
+/// What a proof rests on.
+struct Grounds {
+  Exactness exactness = Exactness::bits;
+  std::vector<std::string> roundings;
+  bool needs_weights = false;
+  /// Nodes of BEFORE that may leave their domains, and softmaxes of what may be infinite.
+  std::set<Ref> restricted;
+  std::set<Ref> masked;
+};
+
+class Sweep {
+ public:
+  Sweep(Statics& statics, Solver& solver, const Case& given, Effort effort, Grounds& grounds);
+
+  void run();
+  /// Whether the outputs, which have one shape, have the same values.
+  bool proves_equal(Ref old_output, Ref new_output);
+
+  Scope scope;
+  Values values;
+  Lemmas lemmas;
+  /// The first node of AFTER from which on no partner was found.
+  std::optional<Ref> lost_at;
+
+ private:
+  bool recognise(Ref ref);
+  void keep(Ref ref);
+  void find_partner(Ref ref, const Candidates& candidates, Constants& constants);
+  std::optional<Match> proved(const Cone& cone, Lemmas::Terms terms);
+  void accept(Ref ref, const Match& match);
+
+  Statics& statics_;
+  const Joint& joint_;
+  Solver& solver_;
+  Effort effort_;
+  Grounds& grounds_;
+  std::unordered_map<Key, Value> known_;
+  std::unordered_map<Key, Value> loosely_known_;
+  std::map<std::string, Ref> inputs_;
+  /// By node: the longest run of anchors without a partner that ends there, and where it began.
+  std::vector<std::pair<int, Ref>> misses_;
+};
+
+}  // namespace stridewise::model
