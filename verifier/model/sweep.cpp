@@ -39,7 +39,8 @@ bool Sweep::recognise(Ref ref) {
     values.assign(ref, {inputs_.try_emplace(node.name, ref).first->second});
     return !joint_.in_before(ref);
   }
-  if (const Ref twin = statics_.twins[ref]; twin != ref) {
+  const auto may_follow = [&](Ref first) { return !joint_.traits(ref).sharp || !rounded_.contains(first); };
+  if (const Ref twin = statics_.twins[ref]; twin != ref && may_follow(twin)) {
     values.assign(ref, values[twin]);
     grounds_.needs_weights |= joint_.in_before(ref) && is_float(node.type) && node.stored()->count() > 1;
     return true;
@@ -48,25 +49,26 @@ bool Sweep::recognise(Ref ref) {
     values.assign(ref, values.through_view(ref));
     return true;
   }
-  if (const auto found = known_.find(values.key(ref)); found != known_.end()) {
-    values.assign(ref, found->second);
+  if (const auto found = known_.find(values.key(ref)); found != known_.end() && may_follow(found->second)) {
+    values.assign(ref, values[found->second]);
     return true;
   }
   const auto found = joint_.in_before(ref) ? loosely_known_.end() : loosely_known_.find(values.loose_key(ref));
-  if (found == loosely_known_.end()) return false;
-  accept(ref, {found->second, Exactness::reals});
+  if (found == loosely_known_.end() || !may_follow(found->second)) return false;
+  accept(ref, {values[found->second], Exactness::reals});
   return true;
 }
 
 /// Later nodes may be recognised as this one.
 void Sweep::keep(Ref ref) {
-  known_.emplace(values.key(ref), values[ref]);
-  loosely_known_.emplace(values.loose_key(ref), values[ref]);
+  known_.emplace(values.key(ref), ref);
+  loosely_known_.emplace(values.loose_key(ref), ref);
 }
 
 void Sweep::accept(Ref ref, const Match& match) {
   values.assign(ref, match.value);
   misses_[ref] = {};
+  if (!match.roundings.empty()) rounded_.insert(ref);
   grounds_.exactness = std::max(grounds_.exactness, match.exactness);
   grounds_.needs_weights |= match.needs_weights;
   for (const Agreement& rounding : match.roundings) {

@@ -55,8 +55,11 @@ class Sweep {
   Solver& solver_;
   Effort effort_;
   Grounds& grounds_;
-  std::unordered_map<Key, Value> known_;
-  std::unordered_map<Key, Value> loosely_known_;
+  /// The first node with each key.
+  std::unordered_map<Key, Ref> known_;
+  std::unordered_map<Key, Ref> loosely_known_;
+  /// The nodes whose own match took a rounding.
+  std::set<Ref> rounded_;
   std::map<std::string, Ref> inputs_;
   /// By node: the longest run of anchors without a partner that ends there, and where it began.
   std::vector<std::pair<int, Ref>> misses_;
