@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <fmt/format.h>
 #include <stridewise/api/counterexample.hpp>
 #include <stridewise/api/verdict.hpp>
@@ -7,6 +9,15 @@ namespace stridewise::api {
 namespace {
 
 constexpr double max_timeout_seconds = 1e6;
+constexpr std::array<std::string_view, 3> exactness_names{"bits", "reals", "rounded-constants"};
+
+Exactness required_exactness(const Json& request) {
+  const std::string wanted = request.value("require", std::string(exactness_names.back()));
+  const auto* found = std::ranges::find(exactness_names, wanted);
+  if (found == exactness_names.end())
+    throw Error(fmt::format("'{}' is no exactness: those are {}", wanted, fmt::join(exactness_names, ", ")));
+  return static_cast<Exactness>(found - exactness_names.begin());
+}
 
 }  // namespace
 
@@ -24,9 +35,7 @@ VerifyOptions verify_options(const Json& request) {
       throw Error("the timeout must be above 0 and at most 1e6 seconds");
     options.timeout = std::chrono::ceil<std::chrono::milliseconds>(std::chrono::duration<double>(seconds));
   }
-  if (const std::string wanted = request.value("require", "reals"); wanted != "bits" && wanted != "reals") {
-    throw Error(fmt::format("'{}' is no exactness that can be required: those are bits and reals", wanted));
-  }
+  required_exactness(request);
   return options;
 }
 
@@ -38,13 +47,17 @@ Report verdict_report(const Verdict& verdict, const Graph& before, const Graph& 
     add_counterexample(report.value, *verdict.counterexample, before, after);
     return report;
   }
-  const bool bits = verdict.exactness == Exactness::bits;
   Report report{{{"verdict", "proved"},
-                 {"exactness", bits ? "bits" : "reals"},
+                 {"exactness", exactness_names.at(static_cast<std::size_t>(verdict.exactness))},
                  {"assumptions", verdict.assumptions},
                  {"example", verdict.example}}};
-  if (!bits && request.value("require", "") == "bits") {
-    report.value.update({{"verdict", "unknown"}, {"reason", "it is proved in exact arithmetic, and not to the bit"}});
+  if (!verdict.roundings.empty()) report.value["rounded_constants"] = verdict.roundings;
+  if (verdict.for_all_weights) report.value["weights"] = *verdict.for_all_weights ? "all" : "these";
+  if (verdict.exactness > required_exactness(request)) {
+    report.value.update(
+        {{"verdict", "unknown"},
+         {"reason", verdict.exactness == Exactness::reals ? "it is proved in exact arithmetic, and not to the bit"
+                                                          : "it is proved only up to rounded constants"}});
     report.status = Status::unknown;
   }
   return report;
