@@ -6,6 +6,7 @@
 #include <optional>
 
 #include <stridewise/graph/graph.hpp>
+#include <stridewise/graph/run/values.hpp>
 
 namespace stridewise {
 
@@ -20,6 +21,9 @@ struct Array {
 
 using Arrays = std::map<std::string, Array>;
 
+/// Valid while `array` lives.
+Values view_of(const Array& array);
+
 /// What every float operation rounds to, whatever its type. Only `astype` rounds to a narrower type.
 /// The last two are long double, with each inexact result moved a little away from 0, or toward it. A value that
 /// depends on which is not known from a run.
@@ -30,18 +34,46 @@ struct RunOptions {
   /// Scalar operations and elements. Past it, or the deadline, the run throws Undecided.
   Int budget = Int{1} << 28;
   std::chrono::steady_clock::time_point deadline = std::chrono::steady_clock::time_point::max();
+  /// Evaluates each element by itself. It is slow, and the reference for the usual way.
+  bool by_element = false;
 };
 
 struct Run {
   /// The requirement that fails. There are no values then.
   const Requirement* failed = nullptr;
-  /// By node. Nodes within a comprehension have none.
-  std::vector<std::optional<Array>> values;
   std::vector<Array> outputs;
 };
 
+/// Sees the values of each node as they are computed, and may replace them. Nodes within a comprehension have none.
+using Visit = std::function<void(NodeId, Values&)>;
+
+/// Runs one graph many times, at any sizes. Each definition is expanded once, and values are freed after their last
+/// use.
+class Interpreter {
+ public:
+  /// Computes the outputs, and what the requirements need.
+  explicit Interpreter(const Graph& graph) : Interpreter(graph, graph.outputs) {}
+  /// The same with `results` in place of the outputs.
+  Interpreter(const Graph& graph, std::vector<NodeId> results);
+  Interpreter(const Interpreter&) = delete;
+  Interpreter& operator=(const Interpreter&) = delete;
+  ~Interpreter();
+
+  /// Throws as `interpret` does. An input that is not needed may be missing.
+  Run run(const Bindings& sizes, const Arrays& inputs, RunOptions options = {}, const Visit& visit = nullptr);
+  /// As the function of this name.
+  const Requirement* failed_requirement(const Bindings& sizes, RunOptions options = {});
+  [[nodiscard]] bool needs(NodeId id) const;
+
+ private:
+  struct Plan;
+  class Pass;
+  std::unique_ptr<Plan> plan_;
+};
+
 /// Throws Error if a symbol or an input is missing or misshapen, and Undecided if an output needs an opaque op.
-Run interpret(const Graph& graph, const Bindings& sizes, const Arrays& inputs, RunOptions options = {});
+Run interpret(const Graph& graph, const Bindings& sizes, const Arrays& inputs, RunOptions options = {},
+              const Visit& visit = nullptr);
 
 /// One element of an output, from only the elements that it depends on. The requirements are not checked.
 Number interpret_element(const Graph& graph, const Bindings& sizes, const Arrays& inputs, std::size_t output,

@@ -20,7 +20,7 @@ constexpr Int long_probe_budget = 1 << 26;
 constexpr std::size_t long_probes = 1;
 
 /// The kinds of input, in the order in which they are tried.
-enum class Values {
+enum class Pattern {
   small,
   positive,
   rising,
@@ -35,12 +35,12 @@ enum class Values {
   at_constants,
   past_constants
 };
-static_assert(static_cast<int>(Values::past_constants) + 1 == input_kinds);
+static_assert(static_cast<int>(Pattern::past_constants) + 1 == input_kinds);
 
 /// The element at each position of each input, for one kind of input.
 class Draw {
  public:
-  Draw(const Problem& problem, int kind) : kind_(static_cast<Values>(kind)) {
+  Draw(const Problem& problem, int kind) : kind_(static_cast<Pattern>(kind)) {
     for (const Graph* graph : {&problem.before, &problem.after}) {
       for (const Node& node : graph->nodes()) {
         if (node.op == nullptr || node.op->name != "constant") continue;
@@ -67,34 +67,34 @@ class Draw {
  private:
   [[nodiscard]] Number real(const auto& below, Number sign, Number ramp) const {
     switch (kind_) {
-      case Values::small: return sign * (1 + below(24)) / 8;
-      case Values::positive: return (1 + below(24)) / 8;
-      case Values::rising: return ramp / 16;
-      case Values::falling: return -ramp / 16;
-      case Values::ties: return below(4) - 1;
-      case Values::many_digits: return sign * (1 + below(1U << 30U)) / 0x1p29L;
-      case Values::zeros: return 0;
-      case Values::extreme: return sign * std::ldexp(1 + below(8) / 8, static_cast<int>(below(11)));
-      case Values::least_positive: return (1 + below(15)) / 16;
-      case Values::tiny: return sign * (1 + below(24)) / 4096;
-      case Values::large_positive: return 2 + below(4096) / 16;
+      case Pattern::small: return sign * (1 + below(24)) / 8;
+      case Pattern::positive: return (1 + below(24)) / 8;
+      case Pattern::rising: return ramp / 16;
+      case Pattern::falling: return -ramp / 16;
+      case Pattern::ties: return below(4) - 1;
+      case Pattern::many_digits: return sign * (1 + below(1U << 30U)) / 0x1p29L;
+      case Pattern::zeros: return 0;
+      case Pattern::extreme: return sign * std::ldexp(1 + below(8) / 8, static_cast<int>(below(11)));
+      case Pattern::least_positive: return (1 + below(15)) / 16;
+      case Pattern::tiny: return sign * (1 + below(24)) / 4096;
+      case Pattern::large_positive: return 2 + below(4096) / 16;
       default: return near_constant(below, sign);
     }
   }
 
   [[nodiscard]] Number integer(DType type, const auto& below, Number sign, Number ramp) const {
     switch (kind_) {
-      case Values::small: return sign * below(9);
-      case Values::positive: return below(2);
-      case Values::rising: return ramp;
-      case Values::falling: return -ramp;
-      case Values::ties: return below(4) - 1;
-      case Values::many_digits: return sign * below(1U << 30U);
-      case Values::zeros: return 0;
-      case Values::extreme: return std::ldexp(1.0L, info(type).digits) + below(4) - 2;
-      case Values::least_positive: return 1 + below(3);
-      case Values::tiny: return below(3);
-      case Values::large_positive: return 1 + below(100);
+      case Pattern::small: return sign * below(9);
+      case Pattern::positive: return below(2);
+      case Pattern::rising: return ramp;
+      case Pattern::falling: return -ramp;
+      case Pattern::ties: return below(4) - 1;
+      case Pattern::many_digits: return sign * below(1U << 30U);
+      case Pattern::zeros: return 0;
+      case Pattern::extreme: return std::ldexp(1.0L, info(type).digits) + below(4) - 2;
+      case Pattern::least_positive: return 1 + below(3);
+      case Pattern::tiny: return below(3);
+      case Pattern::large_positive: return 1 + below(100);
       default: return near_constant(below, sign);
     }
   }
@@ -102,10 +102,10 @@ class Draw {
   [[nodiscard]] Number near_constant(const auto& below, Number sign) const {
     if (constants_.empty()) return sign * (1 + below(64)) / 4;
     const Number constant = constants_[static_cast<std::size_t>(below(constants_.size() * 3)) / 3];
-    return kind_ == Values::at_constants ? constant + (below(7) < 3 ? 0 : sign) : constant * 2 * sign;
+    return kind_ == Pattern::at_constants ? constant + (below(7) < 3 ? 0 : sign) : constant * 2 * sign;
   }
 
-  Values kind_;
+  Pattern kind_;
   std::vector<Number> constants_;
 };
 
@@ -147,7 +147,7 @@ class Trial {
       : deadline_(deadline), problem_(problem), first_(problem.before), second_(problem.after), sizes_(sizes) {}
 
   [[nodiscard]] bool sizes_fit() const {
-    return evaluate(problem_.given(), sizes_) && failed_requirement(first_, sizes_, limits()) == nullptr;
+    return evaluate(problem_.given(), sizes_) && interpreter(first_).failed_requirement(sizes_, limits()) == nullptr;
   }
 
   [[nodiscard]] Arrays inputs(int kind, bool lazily) const {
@@ -168,11 +168,12 @@ class Trial {
   }
 
   [[nodiscard]] Run run(const Graph& graph, const Arrays& inputs, Precision precision = Precision::f64) const {
-    return interpret(graph, sizes_, inputs, limits(precision));
+    return interpreter(graph).run(sizes_, inputs, limits(precision));
   }
 
   [[nodiscard]] std::optional<Counterexample> of_shapes() const {
-    if (const Requirement* failed = failed_requirement(second_, sizes_, limits())) return undefined_by(*failed);
+    if (const Requirement* failed = interpreter(second_).failed_requirement(sizes_, limits()))
+      return undefined_by(*failed);
     if (first_.outputs.size() != second_.outputs.size()) {
       return Counterexample{Kind::shape,
                             fmt::format("{} results become {}", first_.outputs.size(), second_.outputs.size())};
@@ -211,7 +212,7 @@ class Trial {
             judged(output, {at(before, after), std::apply(at, precise[0]), std::apply(at, precise[1])}, in_range);
         if (!found) continue;
         found->index = index_of(static_cast<Int>(position), before.outputs[output].shape);
-        found->first_difference = parting(before, after, output);
+        found->first_difference = parting(inputs, output);
         return found;
       }
     }
@@ -245,6 +246,11 @@ class Trial {
   }
 
  private:
+  Interpreter& interpreter(const Graph& graph) const {
+    std::optional<Interpreter>& made = interpreters_.at(&graph == &first_ ? 0 : 1);
+    return made ? *made : made.emplace(graph);
+  }
+
   [[nodiscard]] RunOptions limits(Precision precision = Precision::f64) const { return {precision, budget, deadline_}; }
 
   /// `in_range` says that nothing overflowed or underflowed, which can make a value undefined that is not so.
@@ -264,12 +270,20 @@ class Trial {
         .after = after};
   }
 
-  [[nodiscard]] std::pair<NodeId, NodeId> parting(const Run& before, const Run& after, std::size_t output) const {
+  [[nodiscard]] std::pair<NodeId, NodeId> parting(const Arrays& inputs, std::size_t output) const {
+    const auto all_values = [&](const Graph& graph) {
+      std::map<NodeId, Values> values;
+      interpreter(graph).run(sizes_, inputs, limits(), [&](NodeId id, const Values& found) {
+        if (found.count() <= budget) values[id] = found;
+      });
+      return values;
+    };
+    const std::map<NodeId, Values> before = all_values(first_);
+    const std::map<NodeId, Values> after = all_values(second_);
     const auto differ = [&](NodeId a, NodeId b) {
-      const std::optional<Array>& x = before.values[static_cast<std::size_t>(a)];
-      const std::optional<Array>& y = after.values[static_cast<std::size_t>(b)];
       const auto close = [](Number u, Number v) { return u == v || std::fabs(u - v) <= 0x1p-44L * std::fabs(u); };
-      return x && y && x->shape == y->shape && !std::ranges::equal(x->values, y->values, close);
+      return before.contains(a) && after.contains(b) && before.at(a).shape == after.at(b).shape &&
+             !std::ranges::equal(before.at(a).numbers(), after.at(b).numbers(), close);
     };
     std::pair pair(first_.outputs[output], second_.outputs[output]);
     while (first_[pair.first].op == second_[pair.second].op) {
@@ -287,6 +301,7 @@ class Trial {
   const Graph& first_;
   const Graph& second_;
   const Bindings& sizes_;
+  mutable std::array<std::optional<Interpreter>, 2> interpreters_;
 };
 
 bool needs_values(const Graph& graph) { return std::ranges::any_of(graph.requirements, &Requirement::needs_values); }

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include <stridewise/graph/evaluator.hpp>
+#include <stridewise/graph/run/evaluator.hpp>
 
 namespace stridewise {
 namespace {
@@ -22,6 +22,28 @@ Number some_function(const std::string& name, DType type, std::span<const Number
 }
 
 }  // namespace
+
+Number nudged(Number value, Precision precision) {
+  return std::isinf(value) ? value : value + value * (precision == Precision::extended_up ? nudge : -nudge);
+}
+
+Number computed(const Term& term, std::span<const Number> operands, Precision precision) {
+  const Function function = term.function;
+  const bool may_round = function <= Function::divide || function == Function::power ||
+                         (function >= Function::sqrt && function <= Function::cos);
+  if (precision == Precision::f64 || !is_float(term.type) || !may_round)
+    return rounded(term.type, compute(function, term.type, operands), precision);
+  std::feclearexcept(FE_INEXACT);
+  const Number value = compute(function, term.type, operands);
+  // An extreme value absorbs what is added to it at every precision, and that is its purpose.
+  const bool absorbs = term.extreme && std::fabs(value) >= info(term.type).largest / 2;
+  return std::fetestexcept(FE_INEXACT) == 0 || absorbs ? value : nudged(value, precision);
+}
+
+Number identity_of(Function function) {
+  if (function == Function::maximum || function == Function::minimum) return undefined;
+  return function == Function::multiply || function == Function::logical_and ? 1 : 0;
+}
 
 struct Evaluator::Integer {
   enum class Kind {
@@ -44,13 +66,13 @@ struct Evaluator::Integer {
   Kind kind;
   Int value = 0;  ///< A slot, or where a sum or a product starts
   std::vector<Integer> parts;
-  const Array* array = nullptr;
+  const Values* array = nullptr;
 };
 
 struct Evaluator::Code {
   const Term* term;
   Number constant = 0;
-  const Array* array = nullptr;
+  const Values* array = nullptr;
   std::vector<Integer> index;
   Integer condition;
   std::vector<std::pair<std::size_t, Integer>> loops;
@@ -60,7 +82,7 @@ struct Evaluator::Code {
   std::optional<Number> last_value;
 };
 
-Evaluator::Evaluator(FindArray find_array, Precision precision, Budget& budget)
+Evaluator::Evaluator(FindValues find_array, Precision precision, Budget& budget)
     : find_array_(std::move(find_array)), precision_(precision), budget_(budget) {}
 
 Evaluator::~Evaluator() = default;
@@ -109,7 +131,7 @@ Evaluator::Code& Evaluator::compile(const Scalar& term) {
     throw Undecided("the opaque op '" + term->name + "' cannot be run");
   }
   Code code{.term = term.get(), .condition = compile(term->condition)};
-  if (term->number) code.constant = rounded(term->type, to_number(*term->number));
+  if (term->number) code.constant = rounded(term->type, to_number(*term->number), precision_);
   if (term->kind == Term::Kind::read) code.array = &find_array_(term->name);
   for (const Size& position : term->index) code.index.push_back(compile(position));
   for (const Loop& loop : term->loops) code.loops.emplace_back(slot(loop.name()), compile(loop.extent));
@@ -154,32 +176,14 @@ Int Evaluator::run(const Integer& integer) {
   }
 }
 
-Number Evaluator::element(const Array& array, std::span<const Integer> index) {
-  Int position = 0;
+Number Evaluator::element(const Values& array, std::span<const Integer> index) {
+  Int address = array.offset;
   for (std::size_t axis = 0; axis < index.size(); ++axis) {
     const Int at = run(index[axis]);
     if (at < 0 || at >= array.shape[axis]) return undefined;
-    position = position * array.shape[axis] + at;
+    address += at * array.strides[axis];
   }
-  return array.formula ? array.formula(position) : array.values[position];
-}
-
-Number Evaluator::rounded(DType type, Number value) const {
-  return precision_ == Precision::f64 && is_float(type) ? static_cast<double>(value) : value;
-}
-
-Number Evaluator::computed(const Term& term, std::span<const Number> operands) const {
-  const Function function = term.function;
-  const bool may_round = function <= Function::divide || function == Function::power ||
-                         (function >= Function::sqrt && function <= Function::cos);
-  if (precision_ == Precision::f64 || !is_float(term.type) || !may_round)
-    return rounded(term.type, compute(function, term.type, operands));
-  std::feclearexcept(FE_INEXACT);
-  const Number value = compute(function, term.type, operands);
-  // An extreme value absorbs what is added to it at every precision, and that is its purpose.
-  if (std::fetestexcept(FE_INEXACT) == 0 || (term.extreme && std::fabs(value) >= info(term.type).largest / 2))
-    return value;
-  return value + value * (precision_ == Precision::extended_up ? nudge : -nudge);
+  return array.at(address);
 }
 
 void Evaluator::fold(Code& code, std::size_t depth, std::optional<Number>& total) {
@@ -193,7 +197,7 @@ void Evaluator::fold(Code& code, std::size_t depth, std::optional<Number>& total
     }
   } else if (run(code.condition) != 0) {
     const Number value = run(*code.operands[0]);
-    total = total ? computed(*code.term, std::array{*total, value}) : value;
+    total = total ? computed(*code.term, std::array{*total, value}, precision_) : value;
   }
 }
 
@@ -215,25 +219,22 @@ Number Evaluator::run(Code& code) {
       if (code.last_value) return *code.last_value;
       std::optional<Number> total;
       fold(code, 0, total);
-      const Number identity = term.function == Function::multiply || term.function == Function::logical_and ? 1 : 0;
-      const bool needs_an_element = term.function == Function::maximum || term.function == Function::minimum;
-      return *(code.last_value = total.value_or(needs_an_element ? undefined : identity));
+      return *(code.last_value = total.value_or(identity_of(term.function)));
     }
     case Term::Kind::apply: {
       std::array<Number, 3> values{};
       std::ranges::transform(code.operands, values.begin(), [&](Code* operand) { return run(*operand); });
-      return computed(term, std::span(values).first(code.operands.size()));
+      return computed(term, std::span(values).first(code.operands.size()), precision_);
     }
     default: {
       std::vector<Number> values(code.operands.size());
       std::ranges::transform(code.operands, values.begin(), [&](Code* operand) { return run(*operand); });
-      return rounded(term.type, some_function(term.name, term.type, values));
+      return rounded(term.type, some_function(term.name, term.type, values), precision_);
     }
   }
 }
 
 std::vector<Number> Evaluator::tabulate(const Scalar& term, std::span<const Loop> loops) {
-  if (std::optional<std::vector<Number>> values = multiply_matrices(term, loops)) return std::move(*values);
   Code& code = compile(term);
   std::vector<std::size_t> axes;
   Int count = 1;

@@ -1,4 +1,4 @@
-// Evaluates terms whose only symbols are index variables.
+// Evaluates a term whose only symbols are index variables, one element at a time.
 #pragma once
 
 #include <unordered_map>
@@ -11,6 +11,8 @@ namespace stridewise {
 class Budget {
  public:
   explicit Budget(const RunOptions& options) : left_(options.budget), next_look_(left_), deadline_(options.deadline) {}
+
+  [[nodiscard]] bool allows(Int amount) const { return amount <= left_; }
 
   void spend(Int amount) {
     if (amount > left_) throw Undecided("the graph is too large to run at these sizes");
@@ -28,11 +30,23 @@ class Budget {
   std::chrono::steady_clock::time_point deadline_;
 };
 
+/// Gives the tensor that a read or a lookup names.
+using FindValues = std::function<const Values&(const std::string& name)>;
+
+inline bool in_doubles(DType type, Precision precision) { return precision == Precision::f64 && is_float(type); }
+inline Number rounded(DType type, Number value, Precision precision) {
+  return in_doubles(type, precision) ? static_cast<double>(value) : value;
+}
+/// What an extended precision makes of an inexact result.
+Number nudged(Number value, Precision precision);
+/// The function of `term` on these operands.
+Number computed(const Term& term, std::span<const Number> operands, Precision precision);
+/// The value of a fold over nothing.
+Number identity_of(Function function);
+
 class Evaluator {
  public:
-  using FindArray = std::function<const Array&(const std::string& name)>;
-
-  Evaluator(FindArray find_array, Precision precision, Budget& budget);
+  Evaluator(FindValues find_array, Precision precision, Budget& budget);
   Evaluator(const Evaluator&) = delete;
   Evaluator& operator=(const Evaluator&) = delete;
   ~Evaluator();
@@ -52,13 +66,10 @@ class Evaluator {
 
   Int run(const Integer& integer);
   Number run(Code& code);
-  Number element(const Array& array, std::span<const Integer> index);
+  Number element(const Values& array, std::span<const Integer> index);
   void fold(Code& code, std::size_t depth, std::optional<Number>& total);
-  Number rounded(DType type, Number value) const;
-  Number computed(const Term& term, std::span<const Number> operands) const;
-  std::optional<std::vector<Number>> multiply_matrices(const Scalar& term, std::span<const Loop> loops);
 
-  FindArray find_array_;
+  FindValues find_array_;
   Precision precision_;
   Budget& budget_;
   std::unordered_map<std::string, std::size_t> slots_;
