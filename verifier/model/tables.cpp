@@ -3,8 +3,8 @@
 #include <cmath>
 #include <limits>
 
-#include <stridewise/graph/evaluator.hpp>
 #include <stridewise/graph/ops/op.hpp>
+#include <stridewise/graph/run/evaluator.hpp>
 #include <stridewise/verifier/model/tables.hpp>
 #include <stridewise/verifier/scope.hpp>
 
@@ -209,10 +209,11 @@ std::vector<Number> Tables::elements_of(Ref ref) {
 
 Table Tables::of_size(DType type, const Size& size, const Extents& extents, const Names& names) {
   Arrays looked_up;
-  const auto find_array = [&](const std::string& name) -> const Array& {
+  std::map<std::string, stridewise::Values> views;
+  const auto find_array = [&](const std::string& name) -> const stridewise::Values& {
     const Ref ref = names(name);
     if (!looked_up.contains(name)) looked_up[name] = {joint_[ref].type, shape_at(joint_[ref], {}), elements_of(ref)};
-    return looked_up[name];
+    return views[name] = view_of(looked_up[name]);
   };
   const std::vector<Loop> loops = loops_over(symbols_of(size), extents);
   Budget budget({.deadline = solver_.deadline});
