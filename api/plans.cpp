@@ -61,6 +61,8 @@ Json step_json(const Nest& nest) {
   return step;
 }
 
+Json step_json(const Finish& finish) { return step_json(finish.copy); }
+
 Json step_json(const Gemm& gemm) {
   Json step{{"kind", "gemm"}, {"calls", count_calls(gemm)}};
   for (const auto& [name, extent] : {std::pair("m", &gemm.m), {"n", &gemm.n}, {"k", &gemm.k}, {"batch", &gemm.batch}}) {

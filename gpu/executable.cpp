@@ -76,6 +76,7 @@ Executable::Executable(Device& device, ProvedPlan proved, std::size_t tiling) : 
   const std::string& target = proved_.target().name;
   if (target != "cublas" && target != "cublaslt")
     throw Error("a CUDA device runs plans for cublas or cublaslt, not " + target);
+  if (!proved_.contraction().epilogue.empty()) throw Undecided("a CUDA device does not run epilogues");
   for (const Scratch& needed : proved_.plan().scratch) {
     scratch_.push_back(device.allocate(checked_mul(needed.elements, info(needed.dtype).bytes)));
   }

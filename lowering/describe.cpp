@@ -24,6 +24,8 @@ std::string form(const Nest& nest) {
   return "copy " + buffer_name(from < first_scratch ? from : nest.starts[result].buffer);
 }
 
+std::string form(const Finish& /*finish*/) { return "the epilogue"; }
+
 std::string place(const Pointer& pointer) {
   return buffer_name(pointer.buffer) + (pointer.offset == 0 ? "" : fmt::format("{:+}", pointer.offset));
 }
@@ -51,6 +53,8 @@ class Words {
     return fmt::format("{}: {} = {} * {}{}{}", form(nest), place(c), place(a), place(b), over(" over", nest.kept),
                        over("; summed over", nest.summed));
   }
+
+  std::string operator()(const Finish& finish) const { return form(finish); }
 
  private:
   /// `24 (b, h)`

@@ -15,13 +15,17 @@ struct TypeRule {
   std::vector<DType> results;  ///< The first is the default.
   DType compute;
   Int input_alignment = 1;   ///< Of each input matrix's start and leading dimension.
-  Int result_alignment = 1;  ///< The same for the result.
+  Int result_alignment = 1;  ///< Of each result matrix's start.
+  Int result_leading_alignment = 1;
   Int extent_alignment = 1;  ///< Of k and n, in bytes of input.
   bool k_contiguous = false;
   bool pointer_arrays = true;  ///< Where the target has them at all.
+  /// What a call can apply: `scale`, and the names of addends and activations.
+  std::vector<std::string> epilogue;
 };
 
 enum class PointerArrays { none, any, aligned_by_k };
+enum class NegativeStride { refused, if_unused, accepted };
 
 struct Target {
   /// The greatest arguments of one row-major call.
@@ -36,10 +40,12 @@ struct Target {
   Limits limits;
   Int least_leading;
   Int least_batch;
-  bool negative_batch_stride;
+  NegativeStride negative_batch_stride;
   PointerArrays pointer_arrays;
+  bool one_addend;  ///< A call takes a bias or a residual, but not both.
   std::vector<TypeRule> types;
 
+  [[nodiscard]] bool has(DType inputs, DType results) const;
   /// Throws Error, which lists the types, if the library has no GEMM for these inputs.
   [[nodiscard]] const TypeRule& rule_for(DType inputs) const;
 };

@@ -75,7 +75,30 @@ class Changes {
     add(nest.summed);
   }
 
+  void add(Layout<Int>& layout) {
+    add(layout.offset);
+    for (Int& size : layout.shape) add(size);
+    for (Int& stride : layout.strides) add(stride);
+  }
+
+  template <class Place>
+  void add(Epilogue<Place>& epilogue) {
+    all.emplace_back([&epilogue] { epilogue.scale += 1; });
+    all.emplace_back([&epilogue] { epilogue.activation = static_cast<Activation>(draw(4)); });
+    all.emplace_back([&epilogue] { std::swap(epilogue.addends[bias], epilogue.addends[residual]); });
+    for (std::optional<Place>& place : epilogue.addends) {
+      all.emplace_back([&place] { place = place ? std::nullopt : std::optional(Place()); });
+      if (place) add(*place);
+    }
+  }
+
+  void add(Finish& finish) {
+    add(finish.copy);
+    add(finish.epilogue);
+  }
+
   void add(Gemm& gemm) {
+    add(gemm.epilogue);
     for (Extent* extent : {&gemm.m, &gemm.n, &gemm.k, &gemm.batch}) {
       add(extent->total);
       add(extent->per_call);

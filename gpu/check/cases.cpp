@@ -134,7 +134,7 @@ std::vector<Case> random_cases(std::uint64_t seed, Int count, Int most_products)
 Case probe(std::string_view name) {
   static const std::array lenient = [] {
     std::array both{find_target("cublas"), find_target("cublaslt")};
-    for (Target& target : both) target.negative_batch_stride = true;
+    for (Target& target : both) target.negative_batch_stride = NegativeStride::accepted;
     both[0].pointer_arrays = PointerArrays::any;
     return both;
   }();

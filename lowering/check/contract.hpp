@@ -13,4 +13,12 @@ namespace stridewise::lowering {
 std::optional<std::string> broken_rule(const Gemm& gemm, const Target& target, DType inputs, DType results,
                                        Int buffer_alignment);
 
+struct Acceptance {
+  Condition when;                     ///< The sizes at which no rule is broken.
+  std::optional<std::string> broken;  ///< A rule that is broken at all sizes.
+};
+
+Acceptance acceptance(const GemmOf<Size>& gemm, const Target& target, DType inputs, DType results,
+                      Int buffer_alignment);
+
 }  // namespace stridewise::lowering

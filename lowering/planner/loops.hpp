@@ -5,6 +5,13 @@
 
 namespace stridewise::lowering {
 
+/// 96 MiB of pointers.
+inline constexpr Int longest_pointer_array = Int{1} << 22;
+inline constexpr Int padded_row_bytes = 16;
+
+/// Of a size that passes a library's limit. A multiple of 256 keeps the pieces aligned.
+constexpr Int longest_piece(Int limit) { return limit - (limit > 256 ? limit % 256 : 0); }
+
 /// Whether one step of `outer` continues in `operand` where `inner` ends.
 bool continues(const Loop& outer, const Loop& inner, Operand operand);
 

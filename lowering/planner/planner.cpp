@@ -3,17 +3,15 @@
 #include <limits>
 
 #include <stridewise/lowering/check/contract.hpp>
+#include <stridewise/lowering/planner/epilogues.hpp>
 #include <stridewise/lowering/planner/loops.hpp>
 #include <stridewise/lowering/planner/planner.hpp>
 
 namespace stridewise::lowering {
 namespace {
 
-/// 96 MiB of pointers.
-constexpr Int longest_pointer_array = Int{1} << 22;
 /// Of the chains for each of m, n and k, the longest are tried.
 constexpr std::size_t chains_tried = 4;
-constexpr Int padded_row_bytes = 16;
 constexpr Int few_calls = 32;
 constexpr Int long_sum = 4096;
 /// An input is laid out anew for our kernel only if another operand is this many times its size.
@@ -33,8 +31,7 @@ Loop fused(const Loops& loops, const Chain& chain) {
 }
 
 Extent in_pieces(const Loop& loop, Int limit) {
-  // A multiple of 256 keeps the pieces aligned.
-  return {loop.extent, loop.extent <= limit ? loop.extent : limit - (limit > 256 ? limit % 256 : 0), loop.position};
+  return {loop.extent, loop.extent <= limit ? loop.extent : longest_piece(limit), loop.position};
 }
 
 /// A GEMM before its operands are put in order and its batch is chosen.
@@ -308,16 +305,18 @@ class Search {
   Loops loops_;
 };
 
-}  // namespace
-
-std::vector<Candidate> candidates(const Contraction& contraction, const Target& target, Preferences preferences) {
-  const Nest written = check_valid(contraction, target);
-  if (count(written.kept) == 0) return {{}};
-  const Nest whole = normalize(written);
+/// Plans for the products and their sums, in no order.
+std::vector<Candidate> sums(const Contraction& contraction, const Target& target, Preferences preferences) {
+  const Nest whole = normalize(indices_of(contraction).nest);
+  if (whole.copy || !target.has(contraction.dtype, contraction.result_dtype)) {
+    const Plan plan{.steps = {whole}};
+    return {{plan, cost_of(plan, contraction, target)}};
+  }
   Search search(contraction, target, whole);
+  const auto allowed = [&](Copied copied) { return !preferences.left_in_place || !copied[left]; };
   for (unsigned copied = 0; copied < 8 && count(whole.summed) > 0; ++copied) {
     try {
-      search.try_copying(copied);
+      if (allowed(copied)) search.try_copying(copied);
     } catch (const Overflow&) {  // Such scratch, or so many calls, could not be had.
       continue;
     }
@@ -325,12 +324,43 @@ std::vector<Candidate> candidates(const Contraction& contraction, const Target& 
   const bool ours = target.own_kernel && !preferences.library_only;
   if (ours || search.found.empty()) search.try_kernel(0);
   if (ours && target.on_gpu && runs_in_tiles(whole, contraction.dtype, contraction.result_dtype)) {
-    for (const unsigned copied : {1U, 2U, 3U}) search.try_kernel(copied);
+    for (const unsigned copied : {1U, 2U, 3U}) {
+      if (allowed(copied)) search.try_kernel(copied);
+    }
   }
-  std::ranges::stable_sort(search.found, {}, [&](const Candidate& candidate) {
+  return std::move(search.found);
+}
+
+/// Each plan for the sums with the epilogue in its calls, where they can apply it, and with it after them.
+std::vector<Candidate> with_epilogue(const Contraction& contraction, const Target& target, Preferences preferences) {
+  const Indices indices = indices_of(contraction);
+  std::vector<Candidate> found;
+  const auto offer = [&](const Plan& plan) { found.push_back({plan, cost_of(plan, contraction, target)}); };
+  std::vector<Candidate> plain = sums(contraction, target, preferences);
+  for (const Candidate& candidate : plain) {
+    if (const auto fused = with_fused_epilogue(candidate.plan, contraction, indices, target)) offer(*fused);
+  }
+  const std::optional<Contraction> wide = unrounded(contraction);
+  if (wide) plain = sums(*wide, target, preferences);
+  for (Candidate& candidate : plain) offer(with_finish(std::move(candidate.plan), indices, wide));
+  return found;
+}
+
+}  // namespace
+
+std::vector<Candidate> search(const Contraction& contraction, const Target& target, Preferences preferences) {
+  if (is_empty(contraction.layouts[result].shape)) return {{}};
+  std::vector<Candidate> found =
+      (contraction.epilogue.empty() ? sums : with_epilogue)(contraction, target, preferences);
+  std::ranges::stable_sort(found, {}, [&](const Candidate& candidate) {
     return std::pair(preferences.no_copy ? candidate.cost.copied_bytes : 0, candidate.cost.seconds);
   });
-  return std::move(search.found);
+  return found;
+}
+
+std::vector<Candidate> candidates(const Contraction& contraction, const Target& target, Preferences preferences) {
+  check_valid(contraction, target);
+  return search(contraction, target, preferences);
 }
 
 ProvedPlan lower(const Contraction& contraction, const Target& target, Preferences preferences) {

@@ -10,8 +10,10 @@
 namespace stridewise::lowering {
 
 struct Preferences {
-  bool no_copy = false;       ///< The fewest copied bytes first, and the least time second.
-  bool library_only = false;  ///< Our contraction kernel only where no library call will do.
+  bool no_copy = false;        ///< The fewest copied bytes first, and the least time second.
+  bool library_only = false;   ///< Our contraction kernel only where no library call will do.
+  bool fuse = false;           ///< Two matmuls back to back as one step of ours, with no whole intermediate.
+  bool left_in_place = false;  ///< For overlapping windows, whose copy would be larger than their tensor.
 };
 
 struct Candidate {
@@ -21,6 +23,9 @@ struct Candidate {
 
 /// At least one, the best first. Throws Error for a contraction that is not valid, or a type that the target lacks.
 std::vector<Candidate> candidates(const Contraction& contraction, const Target& target, Preferences preferences = {});
+
+/// The same for a contraction that is known to be valid. In types that the target lacks, our kernel is the only one.
+std::vector<Candidate> search(const Contraction& contraction, const Target& target, Preferences preferences);
 
 /// The best candidate, proved.
 ProvedPlan lower(const Contraction& contraction, const Target& target, Preferences preferences = {});

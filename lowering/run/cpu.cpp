@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <stridewise/lowering/run/cpu.hpp>
 #include <stridewise/lowering/run/cpu/steps.hpp>
+#include <stridewise/lowering/run/finish.hpp>
 #include <sys/mman.h>
 
 namespace stridewise::lowering {
@@ -49,7 +50,7 @@ struct Address {
 
 struct CpuExecutable::Prepared {
   ProvedPlan proved;
-  std::vector<std::pair<cpu::PreparedStep, PerOperand<Address>>> steps;
+  std::vector<std::pair<std::variant<cpu::PreparedStep, PreparedFinish>, PerOperand<Address>>> steps;
   Int scratch_bytes = 0;
   /// From each operand's address 0 to its first byte, and to the byte after its last.
   PerOperand<std::pair<Int, Int>> spans{};
@@ -77,22 +78,29 @@ CpuExecutable::CpuExecutable(const ProvedPlan& proved, const cpu::Machine& machi
     const AddressSpan<Int> span = address_span(layout);
     prepared.spans[operand] = {checked_mul(span.lowest, bytes), checked_mul(span.highest + 1, bytes)};
   }
+  const Plan plan = with_epilogues_apart(proved);
+  const auto type_of = [&](const Pointer& start) { return buffer_type(proved.contraction(), plan, start.buffer); };
   std::vector<Int> starts(first_scratch);
-  for (const Scratch& scratch : proved.plan().scratch) {
+  for (const Scratch& scratch : plan.scratch) {
     starts.push_back(prepared.scratch_bytes);
     const Int bytes = checked_mul(scratch.elements, info(scratch.dtype).bytes);
     prepared.scratch_bytes = checked_add(prepared.scratch_bytes, round_up(bytes, cpu::line_bytes));
   }
-  for (const Step& step : proved.plan().steps) {
+  for (const Step& step : plan.steps) {
     const Nest nest = meaning(step);
     PerOperand<Address> addresses;
     for (const Operand operand : all_operands) {
       const Pointer& start = nest.starts[nest.copy && operand == right ? left : operand];
       addresses[operand] = {std::min(start.buffer, first_scratch),
-                            starts[start.buffer] + start.offset * info(proved.type_of(start)).bytes};
+                            starts[start.buffer] + start.offset * info(type_of(start)).bytes};
     }
-    prepared.steps.emplace_back(
-        cpu::prepare(step, proved.type_of(nest.starts[left]), proved.type_of(nest.starts[result]), machine), addresses);
+    const DType inputs = type_of(nest.starts[left]);
+    const DType results = type_of(nest.starts[result]);
+    if (const Finish* finish = std::get_if<Finish>(&step)) {
+      prepared.steps.emplace_back(PreparedFinish{*finish, inputs, results}, addresses);
+    } else {
+      prepared.steps.emplace_back(cpu::prepare(step, inputs, results, machine), addresses);
+    }
   }
   prepared_ = std::make_shared<const Prepared>(std::move(prepared));
 }
@@ -102,7 +110,9 @@ const ProvedPlan& CpuExecutable::proved() const { return prepared_->proved; }
 void CpuExecutable::run(const Memory& memory) const {
   // The checker has shown that no step writes an input.
   const cpu::Bytes zeros{const_cast<std::byte*>(memory.left), const_cast<std::byte*>(memory.right), memory.result};
-  if (!prepared_->is_plainly_safe(zeros)) proved().check_memory(memory.left, memory.right, memory.result);
+  if (!prepared_->is_plainly_safe(zeros) || !proved().contraction().epilogue.only_scales()) {
+    proved().check_memory(memory.left, memory.right, memory.result, memory.addends[bias], memory.addends[residual]);
+  }
   thread_local Pages kept;
   Pages borrowed;
   const Int needed = prepared_->scratch_bytes;
@@ -112,7 +122,8 @@ void CpuExecutable::run(const Memory& memory) const {
     cpu::Bytes firsts;
     for (const Operand operand : all_operands)
       firsts[operand] = buffers[addresses[operand].buffer] + addresses[operand].bytes;
-    step(firsts);
+    const auto* const finish = std::get_if<PreparedFinish>(&step);
+    finish != nullptr ? finish->run(firsts, memory.addends) : std::get<cpu::PreparedStep>(step)(firsts);
   }
 }
 

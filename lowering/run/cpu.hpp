@@ -13,6 +13,7 @@ struct Memory {
   const std::byte* left;
   const std::byte* right;
   std::byte* result;
+  PerAddend<const std::byte*> addends{};  ///< Those that the contraction's epilogue has.
 };
 
 namespace cpu {
