@@ -53,7 +53,9 @@ def flops(request: Json) -> int:
 
 def span(layout: Json) -> int:
     """The elements of storage that a layout without negative strides needs."""
-    return int(layout["offset"] + 1 + sum((n - 1) * step for n, step in zip(layout["shape"], layout["strides"], strict=True)))
+    return int(
+        layout["offset"] + 1 + sum((n - 1) * step for n, step in zip(layout["shape"], layout["strides"], strict=True))
+    )
 
 
 def read_cases(file: Path | None) -> list[Json]:

@@ -48,7 +48,9 @@ class Ours:
             fields.append(len(layout["shape"]))
             fields += [field for axis in zip(layout["shape"], layout["strides"], strict=True) for field in axis]
         library_only = request.get("library_only", False)
-        count = self.library.plan_case(request["einsum"].encode(), (Int * len(fields))(*fields), library_only, most, slack)
+        count = self.library.plan_case(
+            request["einsum"].encode(), (Int * len(fields))(*fields), library_only, most, slack
+        )
         if not count:
             sys.exit(2)
         return [self.library.plan_summary(Int(number)).decode() for number in range(count)]
@@ -121,7 +123,8 @@ def print_machine(ours: Ours, rounds: int) -> None:
 
     torch.set_num_threads(ours.threads)
     kernels = ours.library.kernels_name().decode()
-    print(f"{ours.threads} threads, {kernels}, load {os.getloadavg()[0]:.1f}; NumPy {np.__version__}, PyTorch {torch.__version__}")
+    peers = f"NumPy {np.__version__}, PyTorch {torch.__version__}"
+    print(f"{ours.threads} threads, {kernels}, load {os.getloadavg()[0]:.1f}; {peers}")
     compare(ours, large := matmul(2048, library_only=True), 1, rounds)
     rates = (f"{side} {flops(large['request']) / large[side] / 1e9:.0f}" for side in ("ours", "numpy", "torch"))
     print("plain sgemm of 2048^3 on each side's BLAS, GFLOP/s: " + ", ".join(rates))
@@ -164,7 +167,9 @@ def fitted_prices(timed: list[Timed], start: NDArray[np.float64]) -> NDArray[np.
         parts = shares * np.exp(logs)
         totals = parts.sum(axis=1)
         slopes = parts / totals[:, None]
-        logs -= 0.3 * np.linalg.solve(slopes.T @ slopes + pull * np.eye(len(start)), slopes.T @ np.log(totals) + pull * logs)
+        logs -= 0.3 * np.linalg.solve(
+            slopes.T @ slopes + pull * np.eye(len(start)), slopes.T @ np.log(totals) + pull * logs
+        )
     return np.asarray(start * np.exp(logs))
 
 
@@ -207,7 +212,9 @@ def main() -> None:
         return fit(ours, options.seed, options.drawn, options.rounds)
     drawn = drawn_cases(options.seed, options.drawn, least=1e5, most=32e6, most_products=1e10)
     only = options.only or (["layout-bound", "drawn"] if options.quick else None)
-    cases = [case for case in read_cases(options.cases) + drawn if not only or {case["name"], case["suite"]} & set(only)]
+    cases = [
+        case for case in read_cases(options.cases) + drawn if not only or {case["name"], case["suite"]} & set(only)
+    ]
     cases = cases[:: 2 if options.quick else 1]
     if not cases:
         parser.error("no case has that name or suite")

@@ -108,7 +108,7 @@ std::pair<Work, bool> library_work(const Gemm& gemm, const Nest& nest, DType inp
   Work work;
   work[Work::library_call] = calls;
   work[products > most_small_products ? Work::packed_product : Work::library_product] =
-      calls * real(std::max<Int>(m, 4)) * real(ceil_div(n, width)) * real(k);
+      calls * real(std::max<Int>(m, 4)) * real(std::max(n, width)) / real(width) * real(k);
   for (const Operand operand : all_operands) {
     const Matrix& matrix = gemm.matrices[operand];
     const Int rows = operand == right ? k : m;
