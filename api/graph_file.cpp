@@ -1,10 +1,11 @@
 #include <stridewise/api/graph_file.hpp>
+#include <stridewise/graph/formats/onnx.hpp>
 #include <stridewise/graph/formats/sw.hpp>
 
 namespace stridewise::api {
 
 GraphFile load_graph(const std::filesystem::path& path) {
-  if (path.extension() == ".onnx") throw Undecided(path.string() + ": ONNX files cannot be read yet");
+  if (path.extension() == ".onnx") return onnx::to_graph(*onnx::load(path));
   const Source source = read_source(path);
   if (path.extension() == ".sw" || !migraphx::is_migraphx_text(source.text)) return read_graph(source);
   migraphx::Log log = migraphx::read_log(source);

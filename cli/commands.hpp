@@ -11,6 +11,7 @@ Command view_command();
 Command verify_command();
 Command prove_command();
 Command trace_command();
+Command inspect_command();
 
 Command lower_command();
 Command run_command();
@@ -28,6 +29,7 @@ inline std::vector<Command> commands() {
   table.push_back(check_gemm_command());
   table.push_back(gpu_check_command());
   table.push_back(trace_command());
+  table.push_back(inspect_command());
   return table;
 }
 

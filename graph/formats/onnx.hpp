@@ -3,12 +3,12 @@
 
 #include <filesystem>
 
+#include <stridewise/graph/formats/onnx/model.hpp>
 #include <stridewise/graph/graph.hpp>
 
 namespace stridewise::onnx {
 
 /// A parsed file whose weights stay mapped.
-struct Model;
 using ModelPointer = std::shared_ptr<const Model>;
 
 /// Throws Error with the file and the cause.
@@ -27,5 +27,20 @@ struct ReadOptions {
 
 /// Throws Error for a model that makes no sense at any size.
 Graph to_graph(const Model& model, const ReadOptions& options = {});
+
+/// Whether the node is an opaque result of which not even the type and the rank are known. Its own say nothing.
+bool is_token(const Node& node);
+
+struct Unsupported {
+  std::string op;    ///< `ai.onnx.TopK`
+  std::string form;  ///< Empty if no form of it is modelled, and else such as "with the attribute 'mode'"
+  std::vector<Place> places;
+};
+
+/// The opaque ops, without those that are opaque only because they take another's result.
+std::vector<Unsupported> unsupported_ops(const Graph& graph);
+
+/// Sorted, each with its domain in front unless that is ONNX's own.
+std::vector<std::string> modelled_ops();
 
 }  // namespace stridewise::onnx

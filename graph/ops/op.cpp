@@ -2,7 +2,7 @@
 #include <numeric>
 
 #include <fmt/core.h>
-#include <stridewise/graph/ops/op.hpp>
+#include <stridewise/graph/ops/indexing.hpp>
 
 namespace stridewise {
 namespace {
@@ -11,7 +11,7 @@ const std::map<std::string, Op, std::less<>>& table() {
   static const auto ops = [] {
     std::map<std::string, Op, std::less<>> by_name;
     for (const auto family : {shape_ops, slicing_ops, pointwise_ops, reduction_ops, contraction_ops, window_ops,
-                              generator_ops, table_ops}) {
+                              generator_ops, table_ops, indexing_ops}) {
       for (const Op& op : family()) by_name.emplace(op.name, op);
     }
     return by_name;

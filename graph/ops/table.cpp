@@ -3,35 +3,16 @@
 
 #include <fmt/core.h>
 #include <stridewise/graph/ops/op.hpp>
+#include <stridewise/graph/ops/table.hpp>
 
 namespace stridewise {
 namespace {
 
 constexpr Number max_step = 0x1p31L;
 
-/// `first + step*i + ...`, if that gives every element of an integer tensor.
-std::optional<Size> affine_form(const Stored& data) {
-  if (is_float(data.type) || data.type == DType::boolean || data.count() == 0 || std::fabs(data[0]) > max_step)
-    return std::nullopt;
-  Size form = static_cast<Int>(data[0]);
-  Int run = 1;
-  for (std::size_t axis = data.shape.size(); axis-- > 0; run *= data.shape[axis]) {
-    if (data.shape[axis] == 1) continue;
-    const Number step = data[run] - data[0];
-    if (std::fabs(step) > max_step) return std::nullopt;
-    for (Int position = run; position < run * data.shape[axis]; ++position) {
-      if (data[position] - data[position - run] != step) return std::nullopt;
-    }
-    form += axis_symbol(axis) * static_cast<Int>(step);
-  }
-  return form;
-}
-
 Element by_formula(DType type, const Size& formula) {
   return [=](Expander& e, const Sizes& index) {
-    Substitution at;
-    for (const Size& position : index) at.emplace(axis_symbol(at.size()).atom()->name(), position);
-    return make_cast(type, e.value(is_float(type) ? DType::i64 : type, substitute(formula, at)));
+    return make_cast(type, e.value(is_float(type) ? DType::i64 : type, at_index(formula, index)));
   };
 }
 
@@ -56,6 +37,30 @@ Meaning stored(Call& call) {
 }  // namespace
 
 Size axis_symbol(std::size_t axis) { return Size::symbol(fmt::format("axis'{}", axis)); }
+
+Size at_index(const Size& formula, const Sizes& index) {
+  if (formula.constant()) return formula;
+  Substitution at;
+  for (const Size& position : index) at.emplace(axis_symbol(at.size()).atom()->name(), position);
+  return substitute(formula, at);
+}
+
+std::optional<Size> affine_form(const Stored& data) {
+  if (is_float(data.type) || data.type == DType::boolean || data.count() == 0 || std::fabs(data[0]) > max_step)
+    return std::nullopt;
+  Size form = static_cast<Int>(data[0]);
+  Int run = 1;
+  for (std::size_t axis = data.shape.size(); axis-- > 0; run *= data.shape[axis]) {
+    if (data.shape[axis] == 1) continue;
+    const Number step = data[run] - data[0];
+    if (std::fabs(step) > max_step) return std::nullopt;
+    for (Int position = run; position < run * data.shape[axis]; ++position) {
+      if (data[position] - data[position - run] != step) return std::nullopt;
+    }
+    form += axis_symbol(axis) * static_cast<Int>(step);
+  }
+  return form;
+}
 
 Scalar read_of(const Stored& data, Sizes index, Sizes extents) {
   Term read = *make_read(data.type, data.name, std::move(index), std::move(extents));

@@ -1,0 +1,60 @@
+#include <algorithm>
+#include <mutex>
+#include <unordered_map>
+
+#include <fmt/core.h>
+#include <stridewise/graph/formats/onnx/identity.hpp>
+
+namespace stridewise::onnx {
+namespace {
+
+bool is_random(const Operation& node, bool training) {
+  const std::string& op = node.op;
+  return op.starts_with("Random") || op == "Bernoulli" || op == "Multinomial" || op == "Sampling" ||
+         (op.ends_with("Dropout") && training);
+}
+
+/// Also true of what cannot be looked into.
+bool may_be_random(const Operation& node, bool training) {
+  return is_random(node, training) || std::ranges::any_of(node.attributes, [](const Attribute& attribute) {
+           const auto* body = attribute.as<BodyPointer>();
+           const auto is_inner_random = [](const Operation& inner) { return may_be_random(inner, true); };
+           return attribute.as<Encoded>() != nullptr || (body != nullptr && std::ranges::any_of((*body)->nodes, is_inner_random));
+         });
+}
+
+/// Equal texts get equal numbers. No text gets a number of its own.
+std::size_t number_of(std::optional<std::string> text) {
+  static std::mutex mutex;
+  static std::unordered_map<std::string, std::size_t> numbers;
+  static std::size_t count = 0;
+  const std::scoped_lock lock(mutex);
+  return text ? numbers.emplace(*std::move(text), ++count).first->second : ++count;
+}
+
+}  // namespace
+
+std::string qualified_name(const Operation& node) { return (node.domain.empty() ? "ai.onnx" : node.domain) + "." + node.op; }
+
+std::string identity_of(const Operation& node, const Opsets& opsets, const Model& model, bool training) {
+  const Int version = opsets.contains(node.domain) ? opsets.at(node.domain) : 0;
+  Model alone{.graph = {.nodes = {node}}};
+  Operation& bare = alone.graph.nodes[0];
+  bare.name.clear();
+  for (std::vector<std::string>* names : {&bare.inputs, &bare.outputs}) {
+    for (std::string& name : *names) name = name.empty() ? "" : "given";
+  }
+  std::ranges::stable_sort(bare.attributes, {}, &Attribute::name);
+  bool random = may_be_random(node, training);
+  for (Attribute& attribute : bare.attributes) {
+    if (auto* constant = std::get_if<Constant>(&attribute.value)) constant->name.clear();
+    if (attribute.as<BodyPointer>() == nullptr) continue;
+    alone.opsets = opsets;
+    alone.functions = model.functions;
+  }
+  for (const LocalFunction& function : alone.functions)
+    random |= std::ranges::any_of(function.body.nodes, [](const Operation& inner) { return may_be_random(inner, true); });
+  return fmt::format("{} v{} #{}", qualified_name(node), version, number_of(random ? std::nullopt : std::optional(to_bytes(alone))));
+}
+
+}  // namespace stridewise::onnx
