@@ -44,7 +44,7 @@ Report verdict_report(const Verdict& verdict, const Graph& before, const Graph& 
     return {{{"verdict", "unknown"}, {"reason", verdict.reason}}, Status::unknown};
   if (verdict.kind == Verdict::Kind::refuted) {
     Report report{{{"verdict", "refuted"}}, Status::refuted};
-    add_counterexample(report.value, *verdict.counterexample, before, after);
+    add_counterexample(report.value, *verdict.counterexample, before, after, request);
     return report;
   }
   Report report{{{"verdict", "proved"},

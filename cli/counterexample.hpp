@@ -1,16 +1,19 @@
 // The words for a counterexample.
 #pragma once
 
+#include <fmt/core.h>
+#include <stridewise/api/counterexample.hpp>
+
 #include "command.hpp"
 
 namespace stridewise::cli {
 
-/// A string without its quotes, and null as "undefined".
-std::string text_of(const Json& value);
-/// The items of a list, or `key=value` for those of an object.
-std::string listed(const Json& items, const char* separator = ", ");
+using api::listed;
+using api::text_of;
 
 /// The details of a refuted verdict, on indented lines.
-void print_counterexample(const Json& report);
+inline void print_counterexample(const Json& report) {
+  for (const auto& [heading, text] : api::details_of(report)) fmt::print("  {}: {}\n", heading, text);
+}
 
 }  // namespace stridewise::cli

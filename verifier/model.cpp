@@ -43,6 +43,7 @@ Verdict decide_model(Solver& solver, const Problem& problem) {
   std::optional<model::Grounds> grounds;
   Refutation refutation;
   bool compared = false;
+  const Solver::Clock::time_point deadline = solver.deadline;
   const auto prove = [&](Effort effort, int share) {
     if (!for_at_most(solver, time_left(solver) / share, [&] { grounds = proof.prove(effort); }))
       proof.obstacle = "the time limit was reached";
@@ -51,7 +52,7 @@ Verdict decide_model(Solver& solver, const Problem& problem) {
   const auto refute = [&](int share) {
     proof.partners.resize(problem.after.size());
     for_at_most(solver, time_left(solver) / share,
-                [&] { refutation = refute_model(solver, problem, {proof.partners, proof.doubts}); });
+                [&] { refutation = refute_model(solver, problem, {proof.partners, proof.doubts, deadline}); });
     compared |= refutation.compared;
     return refutation.counterexample.has_value();
   };

@@ -129,18 +129,6 @@ bool is_real_gap(const Readings& readings, bool of_floats) {
          });
 }
 
-bool has_undefined(const Run& run) {
-  return run.failed != nullptr || std::ranges::any_of(run.outputs, [](const Array& output) {
-           return std::ranges::any_of(output.values, [](Number value) { return std::isnan(value); });
-         });
-}
-
-Counterexample undefined_by(const Requirement& requirement) {
-  if (requirement.is_limit) throw Undecided(requirement.failure);
-  return {Kind::undefined,
-          fmt::format("the rewritten side is undefined at line {}: {}", requirement.place.line, requirement.failure)};
-}
-
 class Trial {
  public:
   Trial(const Problem& problem, const Bindings& sizes, Solver::Clock::time_point deadline)
@@ -173,28 +161,13 @@ class Trial {
 
   [[nodiscard]] std::optional<Counterexample> of_shapes() const {
     if (const Requirement* failed = interpreter(second_).failed_requirement(sizes_, limits()))
-      return undefined_by(*failed);
-    if (first_.outputs.size() != second_.outputs.size()) {
-      return Counterexample{Kind::shape,
-                            fmt::format("{} results become {}", first_.outputs.size(), second_.outputs.size())};
-    }
-    for (std::size_t output = 0; output < first_.outputs.size(); ++output) {
-      const auto described = [&](const Graph& graph) {
-        const Node& node = graph[graph.outputs[output]];
-        return fmt::format("{}[{}]", info(node.type).name, fmt::join(shape_at(node, sizes_), ", "));
-      };
-      if (described(first_) == described(second_)) continue;
-      return Counterexample{.kind = Kind::shape,
-                            .reason = fmt::format("{} is {} before and {} after", output_name(first_, output),
-                                                  described(first_), described(second_)),
-                            .output = output};
-    }
-    return std::nullopt;
+      return undefined_by(second_, *failed);
+    return differing_outputs(problem_, sizes_);
   }
 
   [[nodiscard]] std::optional<Counterexample> of_values(const Arrays& inputs, const Run& before) const {
     const Run after = run(second_, inputs);
-    if (after.failed != nullptr) return undefined_by(*after.failed);
+    if (after.failed != nullptr) return undefined_by(second_, *after.failed);
     if (std::ranges::equal(before.outputs, after.outputs, {}, &Array::values, &Array::values)) return std::nullopt;
     std::feclearexcept(FE_ALL_EXCEPT);
     std::vector<std::pair<Run, Run>> precise;
@@ -348,6 +321,39 @@ Replay tried(const Solver& solver, const Problem& problem, const Bindings& sizes
 }
 
 }  // namespace
+
+bool has_undefined(const Run& run) {
+  return run.failed != nullptr || std::ranges::any_of(run.outputs, [](const Array& output) {
+           return std::ranges::any_of(output.values, [](Number value) { return std::isnan(value); });
+         });
+}
+
+Counterexample undefined_by(const Graph& after, const Requirement& requirement) {
+  if (requirement.is_limit) throw Undecided(requirement.failure);
+  return {.kind = Kind::undefined,
+          .reason = fmt::format("the rewritten side is undefined at {}: {}", after.describe(requirement.place),
+                                requirement.failure),
+          .undefined_at = requirement.place};
+}
+
+std::optional<Counterexample> differing_outputs(const Problem& problem, const Bindings& sizes) {
+  if (problem.before.outputs.size() != problem.after.outputs.size()) {
+    return Counterexample{
+        Kind::shape, fmt::format("{} results become {}", problem.before.outputs.size(), problem.after.outputs.size())};
+  }
+  for (std::size_t output = 0; output < problem.before.outputs.size(); ++output) {
+    const auto described = [&](const Graph& graph) {
+      const Node& node = graph[graph.outputs[output]];
+      return fmt::format("{}[{}]", info(node.type).name, fmt::join(shape_at(node, sizes), ", "));
+    };
+    if (described(problem.before) == described(problem.after)) continue;
+    return Counterexample{.kind = Kind::shape,
+                          .reason = fmt::format("{} is {} before and {} after", output_name(problem.before, output),
+                                                described(problem.before), described(problem.after)),
+                          .output = output};
+  }
+  return std::nullopt;
+}
 
 Replay replay(const Solver& solver, const Problem& problem, const Bindings& sizes, int kinds) {
   return tried(solver, problem, sizes, kinds, true);

@@ -6,6 +6,8 @@
 
 namespace stridewise {
 
+struct Findings;
+
 struct Counterexample {
   enum class Kind { shape, undefined, value };
 
@@ -23,6 +25,10 @@ struct Counterexample {
   Number after = 0;
   /// Where the two computations part, going back from the output.
   std::optional<std::pair<NodeId, NodeId>> first_difference;
+  /// The place in AFTER of the requirement that fails, if one does.
+  std::optional<Place> undefined_at;
+  /// Of a pair of models, in place of `first_difference`.
+  std::shared_ptr<const Findings> findings;
 };
 
 struct Replay {
@@ -40,9 +46,16 @@ inline constexpr int plain_input_kinds = 4;
 /// Runs are slow past this size, and a fault that needs one seldom needs special values too.
 inline constexpr Int large_size = 600;
 
+/// The counterexample that a failed requirement of `after` makes. Throws Undecided if that is only a limit.
+Counterexample undefined_by(const Graph& after, const Requirement& requirement);
+/// A difference in the number, the types or the shapes of the outputs.
+std::optional<Counterexample> differing_outputs(const Problem& problem, const Bindings& sizes);
+
 /// These stop at the deadline of `solver`.
 Replay replay(const Solver& solver, const Problem& problem, const Bindings& sizes, int kinds);
 /// `admitted` alone.
 bool admits(const Solver& solver, const Problem& problem, const Bindings& sizes);
+/// Whether a requirement fails, or an output has an undefined element.
+bool has_undefined(const Run& run);
 
 }  // namespace stridewise

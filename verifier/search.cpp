@@ -13,6 +13,11 @@ constexpr int max_replays_below = 400;
 
 }  // namespace
 
+Search::Search(Solver& solver, const Problem& problem)
+    : Search(solver, problem, [&](const Bindings& sizes, int kinds) {
+        return kinds == 0 ? Replay{admits(solver, problem, sizes)} : replay(solver, problem, sizes, kinds);
+      }) {}
+
 Bindings Search::each(const std::function<Int(const std::string&)>& value) const {
   Bindings sizes;
   for (const std::string& name : symbols_) sizes[name] = value(name);
@@ -37,7 +42,7 @@ std::optional<Counterexample> Search::at(const Bindings& sizes, int kinds) {
   if (std::ranges::any_of(sizes, is_large)) kinds = std::min(kinds, plain_input_kinds);
   int& tried = tried_[sizes];
   if (tried >= kinds) return std::nullopt;
-  Replay result = replay(solver_, problem_, sizes, kinds);
+  Replay result = replay_(sizes, kinds);
   compared_ |= result.compared;
   if (result.difference) return std::move(result.difference);
   solver_.check_deadline();  // A run that was cut short says nothing.
@@ -119,8 +124,7 @@ std::vector<Int> Search::constants() const {
 
 std::optional<Bindings> Search::example() {
   for (const Int value : {1, 2}) {
-    if (Bindings sizes = each([&](const std::string&) { return value; }); admits(solver_, problem_, sizes))
-      return sizes;
+    if (Bindings sizes = each([&](const std::string&) { return value; }); replay_(sizes, 0).admitted) return sizes;
   }
   if (solver_.check(problem_.assumed).verdict == Satisfiable::no) throw Error("the assumptions contradict each other");
   const Solver::Answer answer = solver_.smallest(problem_.given());
@@ -131,12 +135,12 @@ std::optional<Bindings> Search::example() {
     if (never == problem_.before.requirements.end()) throw Error("the original side is defined at no size");
     throw PlacedError(never->place, "the original side is defined at no size: " + never->failure);
   }
-  if (answer.verdict == Satisfiable::yes && admits(solver_, problem_, restricted(answer.model)))
+  if (answer.verdict == Satisfiable::yes && replay_(restricted(answer.model), 0).admitted)
     return restricted(answer.model);
   for (const Int typical : {3, 8}) {
     for (const Bindings& sizes : draw(16, typical)) {
       solver_.check_deadline();
-      if (admits(solver_, problem_, sizes)) return sizes;
+      if (replay_(sizes, 0).admitted) return sizes;
     }
   }
   return std::nullopt;
@@ -153,6 +157,15 @@ std::optional<Counterexample> Search::among_small_sizes() {
   int kinds = input_kinds;  // Once, for a fault that needs special values and any size
   for (const Bindings& sizes : draw(8, 3)) {
     if (auto found = at(sizes, std::exchange(kinds, plain_input_kinds))) return found;
+  }
+  return std::nullopt;
+}
+
+std::optional<Counterexample> Search::near(std::span<const Bindings> wanted, int kinds) {
+  for (const Bindings& wish : wanted) {
+    const std::optional<Bindings> sizes = fits(wish) ? wish : repaired(wish);
+    if (!sizes) continue;
+    if (auto found = at(*sizes, kinds)) return found;
   }
   return std::nullopt;
 }

@@ -10,13 +10,20 @@ namespace stridewise {
 
 class Search {
  public:
-  Search(Solver& solver, const Problem& problem) : solver_(solver), problem_(problem), symbols_(problem.symbols()) {}
+  /// `replay` at some sizes with some kinds of input. With no kinds it is `admits`.
+  using Replayer = std::function<Replay(const Bindings&, int kinds)>;
+
+  Search(Solver& solver, const Problem& problem);
+  Search(Solver& solver, const Problem& problem, Replayer replayer)
+      : solver_(solver), problem_(problem), replay_(std::move(replayer)), symbols_(problem.symbols()) {}
 
   /// Sizes at which the assumptions hold and BEFORE is defined. Throws Error if it is proved that there are none.
   std::optional<Bindings> example();
 
   /// Tries ones, equal sizes, distinct sizes and a few random ones.
   std::optional<Counterexample> among_small_sizes();
+  /// Tries each of `wanted`, or sizes like it where it does not satisfy what is given.
+  std::optional<Counterexample> near(std::span<const Bindings> wanted, int kinds);
   /// Tries the models of the claims that a proof left open.
   std::optional<Counterexample> among(std::span<const std::pair<Case, Condition>> doubts);
   /// Tries more and larger sizes, those just past the graphs' own constants too, with every kind of input.
@@ -43,6 +50,7 @@ class Search {
 
   Solver& solver_;
   const Problem& problem_;
+  Replayer replay_;
   Symbols symbols_;
   std::mt19937_64 random_{1};
   std::map<Bindings, int> tried_;

@@ -17,7 +17,7 @@ Graph graph_of(const std::string& result) {
 /// Whole numbers, so that sums are exact in any order.
 Arrays small_inputs(const Graph& graph, const Bindings& sizes) {
   return make_inputs(graph, sizes, [bits = std::size_t{1}](const Node& input) mutable {
-    bits = hash_combine(bits, 1);
+    bits = hash_combine(bits, 0x5eed);
     return static_cast<Number>(bits % 4) - (input.name == "k" ? 0 : 1);
   });
 }

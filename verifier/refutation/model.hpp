@@ -12,6 +12,8 @@ struct Lead {
   std::vector<std::optional<NodeId>> partners;
   /// Claims that were left open, negated.
   std::vector<std::pair<Case, Condition>> doubts;
+  /// Once a difference shows, it may be confirmed, shrunk and located until then, even past the solver's deadline.
+  Solver::Clock::time_point follow_until;
 };
 
 struct Refutation {
