@@ -4,6 +4,7 @@
 #include <stridewise/api/trace.hpp>
 
 #include "commands.hpp"
+#include "counterexample.hpp"
 #include "verdict.hpp"
 
 namespace stridewise::cli {
@@ -19,9 +20,12 @@ std::string title_of(const Json& step) {
 
 void print_violation(const Json& violation, const std::string& target) {
   const Words operands = violation["operands"];
-  fmt::print("  violation: {} = {}({}), line {}: no single strided batched call of {} can run it\n    {}\n",
-             violation.value("node", ""), violation.value("op", ""), fmt::join(operands, ","), violation["line"].dump(),
-             target, violation.value("reason", ""));
+  const std::string where = violation.contains("line")   ? ", line " + violation["line"].dump()
+                            : violation["sizes"].empty() ? ""
+                                                         : ", at " + listed(violation["sizes"]);
+  fmt::print("  violation: {} = {}({}){}: no single strided batched call of {} can run it\n    {}\n",
+             violation.value("node", ""), violation.value("op", ""), fmt::join(operands, ","), where, target,
+             violation.value("reason", ""));
   if (violation.contains("plan")) {
     const Json& bytes = violation["copied_bytes"];
     fmt::print("    {} (proved): {}\n",
@@ -75,7 +79,10 @@ void print_step(Json step, const std::string& target, std::set<std::string>& ass
 void print_trace(const Json& report) {
   const std::string target = report["target"];
   const Json& start = report["start"];
-  fmt::print("first dump{}{}\n", start["passes"].empty() ? "" : ", after ",
+  fmt::print("first {}{}\n",
+             start.contains("file")    ? "model, "
+             : start["passes"].empty() ? "dump"
+                                       : "dump, after ",
              start["passes"].empty() ? fmt::format(" (line {})", start["line"].dump()) : title_of(start));
   print_violations(start, target);
   std::multiset<std::string> verdicts;
@@ -100,9 +107,13 @@ void print_trace(const Json& report) {
 
 Command trace_command() {
   using enum Option::Kind;
-  return {"trace", "Check each pass in a MIGraphX log: its values, its strides and its GEMM calls",
-          with_proof_options({{"log", text, "The output of a run with MIGRAPHX_TRACE_COMPILE=1", true},
-                              {"--target", text, "The GEMM library (default rocblas)"}}),
+  return {"trace",
+          "Check each pass in a MIGraphX log or a folder of models: its values, its strides and its GEMM calls",
+          with_proof_options(
+              {{"log", text,
+                "The output of a run with MIGRAPHX_TRACE_COMPILE=1, or a folder with an ONNX file for each pass", true},
+               {"--report", text, "Write the first refuted step, or else the last, as one HTML page"},
+               {"--target", text, "The GEMM library (default rocblas)"}}),
           api::trace, print_trace};
 }
 

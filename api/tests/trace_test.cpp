@@ -280,5 +280,61 @@ TEST_F(TraceTest, ElementsThatShareAnAddressRefuteNothing) {
   EXPECT_EQ(step(x, x + "@1 = transpose[permutation={1, 0}](x) -> float_type, {2, 2}, {1, 1}\n")["verdict"], "unknown");
 }
 
+TEST_F(TraceTest, DynamicSizesAreSymbolsWithinTheirRanges) {
+  const std::string start = R"(x = @param:x -> dynamic, float_type, {[1..8], 2, 3}
+y = @param:y -> dynamic, float_type, {[ 1, 8, {4} ], [ 6, 6, {} ]}
+b = @param:b -> float_type, {6}, {1}
+@3 = multibroadcast[out_lens={},out_dyn_dims={[1..8], 6}](b,y) -> dynamic, float_type, {[1..8], 6}
+)";
+  const std::string before = start + R"(@4 = flatten[axis=1](x) -> dynamic, float_type, {[1..8], 6}
+@5 = add(@4,y) -> dynamic, float_type, {[1..8], 6}
+@6 = mul(@5,@3) -> dynamic, float_type, {[1..8], 6}
+@7 = softmax[axis=1](@6) -> dynamic, float_type, {[1..8], 6}
+@8 = slice[axes={1},starts={1},ends={3}](@7) -> dynamic, float_type, {[1..8], 2}
+@9 = @return(@8)
+)";
+  const std::string after = replaced(replaced(before, "flatten[axis=1]", "reshape[dims={-1, 6}]"), "@4,y", "y,@4");
+  const Json right = step(before, after);
+  EXPECT_EQ(right["verdict"], "proved") << right;
+  EXPECT_THAT(assumptions(right), testing::IsSupersetOf({"x_0 <= 8", "x_0 == y_0"}));
+  // The fault shows only in a batch of two or more.
+  const Json wrong =
+      step(before, replaced(replaced(after, "softmax[axis=1](@6)", "softmax[axis=1](@r)"),
+                            "@7 =", "@r = reverse[axes={0}](@6) -> dynamic, float_type, {[1..8], 6}\n@7 ="));
+  EXPECT_EQ(wrong["counterexample"]["sizes"], Json({{"x_0", 2}, {"y_0", 2}})) << wrong;
+  EXPECT_EQ(wrong["first_difference"]["after"], "@r");
+  EXPECT_THAT([&] { step(before, replaced(after, "{[1..8], 2}", "{[1..8], 3}")); },
+              testing::ThrowsMessage<Error>(HasSubstr("it is printed as f32[1..8, 3]")));
+}
+
+TEST_F(TraceTest, NamedSizesAreSharedAmongParameters) {
+  const std::string start = R"(a = @param:a -> float_type, {n[1..64], 4}, {4, 1}
+b = @param:b -> float_type, {n[1..64], 4}, {4, 1}
+@2 = concat[axis=0](a,b) -> float_type, {2*n[2..128], 4}, {4, 1}
+@3 = transpose[permutation={1, 0}](@2) -> float_type, {4, 2*n[2..128]}, {1, 4}
+@4 = reduce_sum[axes={1}](@3) -> float_type, {4, 1}, {1, 1}
+)";
+  const Json swapped = step(start, replaced(start, "(a,b)", "(b,a)"));
+  EXPECT_EQ(swapped["verdict"], "proved") << swapped;
+  EXPECT_THAT(assumptions(swapped), Contains("n <= 64"));
+  EXPECT_EQ(step(start, replaced(start, "(a,b)", "(a,a)"))["verdict"], "refuted");
+}
+
+TEST_F(TraceTest, ThePageDrawsTheFirstFaultAndKeepsNamesText) {
+  const std::string before = R"(<b>&x = @param:<b>&x -> float_type, {2, 2}, {2, 1}
+@1 = softmax[axis=1](<b>&x) -> float_type, {2, 2}, {2, 1}
+@2 = exp(@1) -> float_type, {2, 2}, {2, 1}
+
+)";
+  const std::string after = "Pass: one\n" + replaced(before, "axis=1", "axis=0");
+  const std::string file = saved("page.html", "");
+  const Report report =
+      trace({{"log", saved("log", before + after + replaced(after, "one", "two"))}, {"report", file}});
+  EXPECT_FALSE(report.value["steps"][0].contains("around"));
+  const std::string page = read_source(file).text;
+  EXPECT_THAT(page, testing::AllOf(HasSubstr("axis is 1 before and 0 after"), HasSubstr("<g class=\"first\""),
+                                   HasSubstr("&#60;b&#62;&#38;x"), Not(HasSubstr("<b>"))));
+}
+
 }  // namespace
 }  // namespace stridewise::api

@@ -5,6 +5,7 @@
 //   @1 = transpose[permutation={1, 0}](x) -> float_type, {4, 6}, {1, 4}
 #pragma once
 
+#include <algorithm>
 #include <map>
 
 #include <stridewise/algebra/layout.hpp>
@@ -12,9 +13,20 @@
 
 namespace stridewise::migraphx {
 
+/// `[1..4]`, `n[1..4]` or `3` in a dynamic shape.
+struct SizeRange {
+  Int least = 0;
+  Int greatest = 0;
+  std::string expression;
+};
+
 struct TensorType {
   std::string element;  ///< `float_type`
+  /// Of rank 0 for a dynamic shape, which has `ranges` instead.
   Layout<Int> layout;
+  std::vector<SizeRange> ranges;
+
+  [[nodiscard]] bool is_dynamic() const { return !ranges.empty(); }
 
   /// Throws Undecided for an element type that is not modelled.
   [[nodiscard]] DType dtype() const;
@@ -30,9 +42,13 @@ struct Instruction {
   /// Positions in the module.
   std::vector<std::size_t> operands;
   std::vector<std::string> modules;
-  /// One, or the items of a tuple. None for `@return`, and where a size is not constant.
+  /// One, or the items of a tuple. None for `@return` and for a tuple of tuples.
   std::vector<TensorType> results;
   bool is_tuple = false;
+
+  [[nodiscard]] bool is_static() const {
+    return !results.empty() && std::ranges::none_of(results, &TensorType::is_dynamic);
+  }
 
   /// These throw Error if the attribute is missing or of another kind.
   [[nodiscard]] Int integer(const std::string& attribute) const;

@@ -123,10 +123,11 @@ TEST(Migraphx, NamesAllThatIsNotModelledAtOnce) {
                "@1 = frobnicate(x) -> float_type, {2, 3}, {3, 1}\n"
                "@2 = exp[base=2](@1) -> float_type, {2, 3}, {3, 1}\n"
                "@3 = random_uniform(x,x) -> float_type, {2, 3}, {3, 1}\n"
-               "y = @param:y -> dynamic, float_type, {[1..4], 3}\n"
+               "y = @param:y -> [[float_type, {3}, {1}]]\n"
                "z = @param:z -> fp8e4m3fnuz_type, {3}, {1}\n");
   };
-  for (const char* cause : {"frobnicate", "exp[base=2]", "random_uniform is random", "dynamic", "fp8e4m3fnuz_type"})
+  for (const char* cause :
+       {"frobnicate", "exp[base=2]", "random_uniform is random", "nested tuples", "fp8e4m3fnuz_type"})
     EXPECT_THAT(translate_all, ThrowsMessage<Undecided>(HasSubstr(cause)));
 }
 

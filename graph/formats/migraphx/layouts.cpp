@@ -104,9 +104,14 @@ View spread(const View& from, const Shape<Int>& sizes) {
   return view.layout;
 }
 
+/// With several operands they follow from those, which the translation checks.
+Shape<Int> broadcast_sizes(const Instruction& instruction) {
+  return instruction.operands.size() > 1 ? instruction.results[0].layout.shape : instruction.integers("out_lens");
+}
+
 /// The operand's axes become those from `axis` on.
 View spread_from_axis(const Instruction& instruction, View from) {
-  const Shape<Int> sizes = instruction.integers("out_lens");
+  const Shape<Int> sizes = broadcast_sizes(instruction);
   const std::size_t first = axes_in({instruction.integer("axis")}, sizes.size())[0];
   if (first + from.rank() > sizes.size())
     throw Error(fmt::format("{} does not fit {} from axis {}", to_string(from.shape), to_string(sizes), first));
@@ -132,7 +137,7 @@ std::optional<View> required_layout(const Instruction& instruction, const View& 
   if (op == "reshape_lazy") return lazily_reshaped(instruction, from);
   if (op == "squeeze") return squeezed(instruction, from);
   if (op == "unsqueeze") return unsqueezed(instruction, from);
-  if (op == "multibroadcast") return spread(from, instruction.integers("out_lens"));
+  if (op == "multibroadcast") return spread(from, broadcast_sizes(instruction));
   if (op == "scalar") return spread(reshape(from, {1}).value(), instruction.integers("scalar_bcst_dims"));
   if (op == "broadcast") return spread_from_axis(instruction, from);
   if (op == "slice" || op == "step") return narrowed(instruction, from);
@@ -214,12 +219,12 @@ std::vector<AxisRange> kept_ranges(const Instruction& instruction, const Shape<I
 }
 
 void check_layouts(Instruction& instruction, const Module& module) {
-  if (instruction.results.empty() || instruction.operands.empty() || !is_known(instruction)) return;
+  if (!instruction.is_static() || instruction.operands.empty() || !is_known(instruction)) return;
   View& printed = instruction.results[0].layout;
   std::vector<View> operands;
   for (const std::size_t position : instruction.operands) {
     const Instruction& operand = module.instructions[position];
-    if (operand.results.empty()) return;
+    if (!operand.is_static()) return;
     const Int item = instruction.op == "get_tuple_elem" ? instruction.integer("index") : 0;
     if (item < 0 || item >= std::ssize(operand.results))
       throw Error(fmt::format("{} has no item {}", operand.name, item));
@@ -236,7 +241,9 @@ void check_layouts(Instruction& instruction, const Module& module) {
 }
 
 void check_parameters(const Dump& before, const Dump& after) {
-  const auto is_parameter = [](const Instruction& it) { return it.op == "@param" && it.results.size() == 1; };
+  const auto is_parameter = [](const Instruction& it) {
+    return it.op == "@param" && it.results.size() == 1 && it.is_static();
+  };
   std::map<std::string, const Instruction*> earlier;
   for (const Instruction& parameter : before.main.instructions) {
     if (is_parameter(parameter)) earlier[parameter.content] = &parameter;

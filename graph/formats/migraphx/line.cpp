@@ -49,7 +49,24 @@ Shape<Int> parse_integers(std::string_view list) {
   return values;
 }
 
-/// Nothing for a shape whose sizes are ranges or symbols.
+/// Older versions print `[ 1, 4, {optimal sizes} ]`. The greatest size of all stands for no limit.
+SizeRange parse_range(std::string_view text) {
+  const std::size_t open = text.find('[');
+  if (open == none) return {parse_integer(text), parse_integer(text)};
+  std::string_view rest = text.substr(open);
+  const std::string_view inside = *take_bracket(rest, "[]");
+  const std::size_t dots = inside.find("..");
+  const std::vector<std::string_view> ends =
+      dots == none ? items_of(inside) : std::vector{inside.substr(0, dots), inside.substr(dots + 2)};
+  if (ends.size() < 2 || !rest.empty()) throw Error(fmt::format("'{}' is no range of sizes", text));
+  const SizeRange range{parse_integer(ends[0]),
+                        ends[1] == "18446744073709551615" ? std::numeric_limits<Int>::max() : parse_integer(ends[1]),
+                        std::string(trimmed(text.substr(0, open)))};
+  if (range.least < 0 || range.least > range.greatest) throw Error(fmt::format("the range '{}' is empty", text));
+  return range;
+}
+
+/// Nothing for a symbolic shape that has a size without a range.
 std::optional<TensorType> take_tensor_type(std::string_view& rest) {
   const auto damaged = [] {
     return Error("the line is cut off or damaged: it must end in 'TYPE, {SIZES}, {STRIDES}'");
@@ -64,9 +81,19 @@ std::optional<TensorType> take_tensor_type(std::string_view& rest) {
   if (!element.ends_with("_type")) throw damaged();
   skip(rest, element);
   const std::string_view sizes = take_list();
-  if (dynamic) return std::nullopt;
-  const std::string_view strides = take_list();
-  if (sizes.find("..") != none) return std::nullopt;
+  const std::string_view strides = dynamic ? "" : take_list();
+  if (dynamic || sizes.find_first_not_of("0123456789-, ") != none) {
+    TensorType type{std::string(element)};
+    for (const std::string_view item : items_of(sizes)) {
+      if (!dynamic && item.find('[') == none && item.find_first_not_of("0123456789") != none) {
+        if (sizes.find("..") == none) parse_integer(item);
+        return std::nullopt;
+      }
+      type.ranges.push_back(parse_range(item));
+    }
+    if (type.ranges.empty() || type.ranges.size() > max_tensor_rank) throw damaged();
+    return type;
+  }
   const Layout<Int> layout{parse_integers(sizes), parse_integers(strides)};
   check_layout(layout);
   if (std::ranges::any_of(layout.strides, [](Int stride) { return stride < 0; })) throw Error("a stride is negative");

@@ -94,11 +94,18 @@ Built transpose(const Site& site) {
 }
 
 Built slice(const Site& site) {
+  const Sizes& extents = operand(site).shape;
   Shape<Int> shape;
-  for (const Size& extent : operand(site).shape) shape.push_back(extent.constant_term());
+  for (const Size& extent : extents) shape.push_back(extent.constant().value_or(0));
+  for (const std::size_t axis : axes_in(site.instruction.integers("axes"), shape.size())) {
+    if (!extents[axis].constant()) throw Undecided(site.instruction.op + " along a dynamic axis is not modelled");
+  }
   Arguments items;
-  for (const auto [first, step, count] : kept_ranges(site.instruction, shape))
-    items.emplace_back(Arguments{first, checked_add(first, checked_mul(step, count)), step});
+  for (const auto [first, step, count] : kept_ranges(site.instruction, shape)) {
+    items.emplace_back(extents[items.size()].constant()
+                           ? Arguments{first, checked_add(first, checked_mul(step, count)), step}
+                           : Arguments(3));
+  }
   return site.add("subscript", {site.operands[0], items});
 }
 
@@ -115,8 +122,9 @@ Built dot(const Site& site) {
   check_types(site);
   const Sizes& a = operand(site, 0).shape;
   const Sizes& b = operand(site, 1).shape;
-  if (a.size() < 2 || a.size() != b.size() || !std::equal(a.begin(), a.end() - 2, b.begin()) ||
-      a.back() != b[b.size() - 2])
+  const auto may_equal = [](const Size& left, const Size& right) { return !eq(left, right).is_false(); };
+  if (a.size() < 2 || a.size() != b.size() || !std::equal(a.begin(), a.end() - 2, b.begin(), may_equal) ||
+      !may_equal(a.back(), b[b.size() - 2]))
     throw Error(fmt::format("{} and {} do not fit", to_string(std::span(a)), to_string(std::span(b))));
   return is_number(operand(site).type) ? Built(site.add("matmul", all_operands(site))) : std::nullopt;
 }
@@ -166,8 +174,8 @@ std::map<std::string_view, Signature> make_signatures() {
       {"squeeze", {1, "axes", reshape}},
       {"unsqueeze", {1, "axes, steps", reshape}},
       {"transpose", {1, "permutation", transpose}},
-      {"multibroadcast", {1, "out_lens, out_dyn_dims", multibroadcast}},
-      {"broadcast", {1, "axis, out_lens, out_dyn_dims", broadcast}},
+      {"multibroadcast", {several, "out_lens, out_dyn_dims", multibroadcast}},
+      {"broadcast", {several, "axis, out_lens, out_dyn_dims", broadcast}},
       {"scalar", {1, "scalar_bcst_dims", scalar}},
       {"slice", {1, "axes, starts, ends", slice}},
       {"step", {1, "axes, steps", slice}},

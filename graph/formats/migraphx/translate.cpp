@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 #include <stridewise/algebra/overlap.hpp>
+#include <stridewise/graph/formats/migraphx/dynamic.hpp>
 #include <stridewise/graph/formats/migraphx/layouts.hpp>
 #include <stridewise/graph/formats/migraphx/line.hpp>
 #include <stridewise/graph/formats/migraphx/literals.hpp>
@@ -138,7 +139,7 @@ class Translator {
       if (instruction.op.starts_with("random_") || instruction.op == "multinomial")
         throw Undecided(instruction.op + " is random, so no two calls are equal");
       if (!is_source && !is_known(instruction)) throw Undecided("the op " + written(instruction) + " is not modelled");
-      if (instruction.results.empty()) throw Undecided("dynamic sizes and nested tuples are not modelled");
+      if (instruction.results.empty()) throw Undecided("nested tuples and symbols without a range are not modelled");
       if (!complete) return {};
       const std::size_t first_new = graph_.size();
       const Value value = add_instruction(instruction, operands, frame);
@@ -168,18 +169,27 @@ class Translator {
 
   Site site_of(const Instruction& instruction, const Value& operands, const Frame& frame, std::size_t item = 0) {
     const TensorType& printed = instruction.results[item];
-    return {graph_, instruction, operands, printed.dtype(),
-            frame.shape.value_or(Sizes(printed.layout.shape.begin(), printed.layout.shape.end()))};
+    Site site{graph_, instruction, operands, printed.dtype(),
+              frame.shape.value_or(Sizes(printed.layout.shape.begin(), printed.layout.shape.end()))};
+    const bool in_body = frame.call != nullptr && instruction.op == "@param";
+    if (in_body && !frame.shape && printed.is_dynamic())
+      site.shape = graph_[frame.arguments.at(instruction.content)].shape;
+    if (!in_body && !frame.shape && needs_inferred_shape(site, printed)) infer_shape(site, printed);
+    return site;
   }
 
   void check_printed(const Instruction& instruction, const Value& value, const Frame& frame) {
     if (value.size() != instruction.results.size())
       throw Error(fmt::format("it is printed with {} results, but has {}", instruction.results.size(), value.size()));
     for (std::size_t item = 0; item < value.size(); ++item) {
-      const Site printed = site_of(instruction, {}, frame, item);
+      const TensorType& printed = instruction.results[item];
       const Node& node = graph_[value[item]];
-      if (node.type == printed.type && node.shape == printed.shape) continue;
-      throw Error(fmt::format("it is printed as {}, but its operands give {}", described(printed.type, printed.shape),
+      const Sizes shape = frame.shape.value_or(Sizes(printed.layout.shape.begin(), printed.layout.shape.end()));
+      const bool ranged = printed.is_dynamic() && !frame.shape;
+      if (node.type == printed.dtype() && (ranged ? lies_within(node.shape, printed.ranges) : node.shape == shape))
+        continue;
+      throw Error(fmt::format("it is printed as {}{}, but its operands give {}", info(printed.dtype()).name,
+                              ranged ? ranges_text(printed.ranges) : to_string(std::span(shape)),
                               described(node.type, node.shape)));
     }
   }
