@@ -5,7 +5,7 @@
 namespace stridewise::api {
 
 GraphFile load_graph(const std::filesystem::path& path) {
-  if (path.extension() == ".onnx") return onnx::to_graph(*onnx::load(path));
+  if (is_onnx(path)) return onnx::to_graph(*onnx::load(path));
   const Source source = read_source(path);
   if (path.extension() == ".sw" || !migraphx::is_migraphx_text(source.text)) return read_graph(source);
   migraphx::Log log = migraphx::read_log(source);

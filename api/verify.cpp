@@ -1,19 +1,32 @@
 #include <stridewise/api/dumps.hpp>
 #include <stridewise/api/graph_file.hpp>
+#include <stridewise/api/models.hpp>
 #include <stridewise/api/verdict.hpp>
 #include <stridewise/api/verify.hpp>
+#include <stridewise/verifier/model.hpp>
 
 namespace stridewise::api {
 
 Report verify(const Json& request) {
   const VerifyOptions options = verify_options(request);
-  const GraphFile before_file = load_graph(request.at("before").get<std::string>());
-  const GraphFile after_file = load_graph(request.at("after").get<std::string>());
+  const std::filesystem::path before_path = request.at("before").get<std::string>();
+  const std::filesystem::path after_path = request.at("after").get<std::string>();
+  if (is_onnx(before_path) && is_onnx(after_path)) {
+    const onnx::ModelPointer before = onnx::load(before_path);
+    return compare_models(*before, *onnx::load(after_path), request);
+  }
+  if (request.contains("allow")) throw Error("--allow needs two ONNX models");
+  const bool with_model = is_onnx(before_path) || is_onnx(after_path);
+  if (with_model && options.allow_empty)
+    throw Undecided("empty sizes are not modelled between an ONNX model and another format");
+  const GraphFile before_file = load_graph(before_path);
+  const GraphFile after_file = load_graph(after_path);
   if (std::holds_alternative<migraphx::Dump>(before_file) || std::holds_alternative<migraphx::Dump>(after_file))
     return compare_with_dump(before_file, after_file, request);
   const auto& before = std::get<Graph>(before_file);
   const auto& after = std::get<Graph>(after_file);
-  const Verdict verdict = stridewise::verify(before, after, options);
+  const Verdict verdict =
+      with_model ? verify_model(before, after, options) : stridewise::verify(before, after, options);
   save_evidence(verdict, request);
   return verdict_report(verdict, before, after, request);
 }

@@ -23,6 +23,8 @@ struct ReadOptions {
   bool defaults_are_constants = false;
   /// An unknown op's results have the types and shapes that the file declares, and that becomes a premise.
   bool trust_declared_shapes = false;
+  /// `erf` is read as the `tanh` that GELU's approximation puts in its place, and that becomes a premise.
+  bool erf_as_tanh = false;
 };
 
 /// Throws Error for a model that makes no sense at any size.

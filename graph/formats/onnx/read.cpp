@@ -79,6 +79,7 @@ class Reader {
     const Body& body = model_.graph;
     graph.name = body.name;
     graph.file = model_.file;
+    builder_.erf_as_tanh = options_.erf_as_tanh;
     for (const Operation& node : body.nodes) {
       graph.origins.push_back({label_of(node), node.op, {}, node.inputs, node.outputs});
       for (const Attribute& attribute : node.attributes)

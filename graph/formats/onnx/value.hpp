@@ -102,6 +102,7 @@ class Builder {
   Place place{0};
   /// The fused op whose arithmetic is being added.
   std::string kernel;
+  bool erf_as_tanh = false;
 
  private:
   Value add(std::string_view op, const Values& tensors, const Arguments& attributes);

@@ -17,22 +17,31 @@ Value elu(const Value& x, const Rational& alpha) {
   return where(x < number(x, 0), scaled(of("exp", x) - number(x, 1), alpha), x);
 }
 
-}  // namespace
-
-Value erf_gelu(const Value& x) { return gated_by(x, of("erf", x / of("sqrt", number(x, 2)))); }
-
-Value tanh_gelu(const Value& x) {
+/// Close to `erf(x / sqrt(2))`.
+Value tanh_of_cubic(const Value& x) {
   const Value pi = scaled(of("arctan", number(x, 1)), 4);
   const Value cubic = x + scaled(x * x * x, *parse_decimal("0.044715"));
-  return gated_by(x, of("tanh", of("sqrt", number(x, 2) / pi) * cubic));
+  return of("tanh", of("sqrt", number(x, 2) / pi) * cubic);
 }
+
+}  // namespace
+
+Value error_function(const Value& x) {
+  if (!x->builder->erf_as_tanh) return of("erf", x);
+  x->builder->add_premise("GELU's tanh form counts as its erf form");
+  return tanh_of_cubic(x * of("sqrt", number(x, 2)));
+}
+
+Value erf_gelu(const Value& x) { return gated_by(x, error_function(x / of("sqrt", number(x, 2)))); }
+Value tanh_gelu(const Value& x) { return gated_by(x, tanh_of_cubic(x)); }
 
 Value clipped(const Value& x, const Value& low, const Value& high) {
   const Value raised = low ? apply("maximum", {x, low}) : x;
   return high ? apply("minimum", {raised, high}) : raised;
 }
 
-Value activated(const Value& x, std::string_view op, const std::function<Rational(std::string_view, float)>& parameter) {
+Value activated(const Value& x, std::string_view op,
+                const std::function<Rational(std::string_view, float)>& parameter) {
   if (op == "Relu") return of("relu", x);
   if (!is_float(x.type())) Step::refuse("an input that is no float");
   if (op == "Sigmoid") return of("sigmoid", x);

@@ -5,6 +5,7 @@
 
 namespace stridewise::onnx {
 
+Value error_function(const Value& x);
 Value erf_gelu(const Value& x);
 Value tanh_gelu(const Value& x);
 

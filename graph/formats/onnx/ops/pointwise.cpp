@@ -9,14 +9,14 @@ namespace {
 /// The graph's op of the same meaning.
 std::string_view primitive(const Step& step) {
   static const std::map<std::string_view, std::string_view> ops{
-      {"Abs", "abs"},         {"Add", "add"},          {"And", "logical_and"}, {"Atan", "arctan"},
-      {"Ceil", "ceil"},       {"Cos", "cos"},          {"Equal", "equal"},     {"Erf", "erf"},
-      {"Exp", "exp"},         {"Floor", "floor"},      {"Greater", "greater"}, {"GreaterOrEqual", "greater_equal"},
-      {"IsNaN", "isnan"},     {"Less", "less"},        {"Log", "log"},         {"LessOrEqual", "less_equal"},
-      {"Max", "maximum"},     {"Min", "minimum"},      {"Mul", "multiply"},    {"Neg", "negative"},
-      {"Not", "logical_not"}, {"Or", "logical_or"},    {"Relu", "relu"},       {"Reciprocal", "reciprocal"},
-      {"Round", "rint"},      {"Sigmoid", "sigmoid"},  {"Sign", "sign"},       {"Sin", "sin"},
-      {"Sqrt", "sqrt"},       {"Sub", "subtract"},     {"Sum", "add"},         {"Tanh", "tanh"},
+      {"Abs", "abs"},         {"Add", "add"},         {"And", "logical_and"}, {"Atan", "arctan"},
+      {"Ceil", "ceil"},       {"Cos", "cos"},         {"Equal", "equal"},     {"Erf", "erf"},
+      {"Exp", "exp"},         {"Floor", "floor"},     {"Greater", "greater"}, {"GreaterOrEqual", "greater_equal"},
+      {"IsNaN", "isnan"},     {"Less", "less"},       {"Log", "log"},         {"LessOrEqual", "less_equal"},
+      {"Max", "maximum"},     {"Min", "minimum"},     {"Mul", "multiply"},    {"Neg", "negative"},
+      {"Not", "logical_not"}, {"Or", "logical_or"},   {"Relu", "relu"},       {"Reciprocal", "reciprocal"},
+      {"Round", "rint"},      {"Sigmoid", "sigmoid"}, {"Sign", "sign"},       {"Sin", "sin"},
+      {"Sqrt", "sqrt"},       {"Sub", "subtract"},    {"Sum", "add"},         {"Tanh", "tanh"},
       {"Mean", "add"},        {"Xor", "logical_xor"},
   };
   return ops.at(step.node.op);
@@ -24,6 +24,7 @@ std::string_view primitive(const Step& step) {
 
 Values unary(Step& step) { return {apply(primitive(step), {step.input(0)})}; }
 Values of_floats(Step& step) { return {apply(primitive(step), {step.floats()})}; }
+Values erf(Step& step) { return {error_function(step.floats())}; }
 Values binary(Step& step) { return {apply(primitive(step), {step.input(0), step.like_first(1)})}; }
 
 Values logical(Step& step) {
@@ -80,7 +81,8 @@ Values convert(Step& step) {
   step.ignore("saturate");
   step.ignore("round_mode");
   const Value x = step.input(0);
-  return {is_float(type) && info(type).bytes == 1 && x.type() != type ? step.opaque(0, type, x.shape()) : cast(x, type)};
+  return {is_float(type) && info(type).bytes == 1 && x.type() != type ? step.opaque(0, type, x.shape())
+                                                                      : cast(x, type)};
 }
 
 Values clip(Step& step) {
@@ -99,14 +101,19 @@ Values clip(Step& step) {
 
 Values activation(Step& step) {
   step.fuse();
-  return {activated(step.input(0), step.node.op, [&](std::string_view name, float otherwise) { return step.real(name, otherwise); })};
+  return {activated(step.input(0), step.node.op,
+                    [&](std::string_view name, float otherwise) { return step.real(name, otherwise); })};
 }
 
 Values gelu(Step& step) {
-  const std::string form = step.node.op == "FastGelu" ? "tanh" : step.node.domain.empty() ? step.text("approximate", "none") : "none";
+  const std::string form = step.node.op == "FastGelu" ? "tanh"
+                           : step.node.domain.empty() ? step.text("approximate", "none")
+                                                      : "none";
   if (form != "none" && form != "tanh") Step::refuse("approximate=" + form);
   step.fuse();
-  const Value bias = step.node.op == "Gelu" ? Value() : step.node.op == "BiasGelu" ? step.like_first(1) : step.optional_like_first(1);
+  const Value bias = step.node.op == "Gelu"       ? Value()
+                     : step.node.op == "BiasGelu" ? step.like_first(1)
+                                                  : step.optional_like_first(1);
   if (bias) step.require_shape(bias, {step.floats().extent(-1)}, "the bias");
   const Value x = biased(step.floats(), bias);
   return {form == "tanh" ? tanh_gelu(x) : erf_gelu(x)};
@@ -172,20 +179,72 @@ Values dropout(Step& step) {
 }
 
 constexpr auto translations = std::to_array<Translation>({
-    {"Abs", unary}, {"Add", binary}, {"And", logical}, {"Atan", of_floats}, {"Cast", convert}, {"CastLike", convert},
-    {"Ceil", of_floats}, {"Celu", activation}, {"Clip", clip}, {"Cos", of_floats}, {"Cosh", trigonometric},
-    {"Div", divide}, {"Dropout", dropout}, {"Elu", activation}, {"Equal", binary}, {"Erf", of_floats},
-    {"Exp", of_floats}, {"Floor", of_floats}, {"Gelu", gelu}, {"Greater", binary}, {"GreaterOrEqual", binary},
-    {"HardSigmoid", activation}, {"HardSwish", activation}, {"Identity", identity}, {"IsInf", is_infinite},
-    {"IsNaN", of_floats}, {"LeakyRelu", activation}, {"Less", binary}, {"LessOrEqual", binary}, {"Log", of_floats},
-    {"Max", variadic}, {"Mean", mean}, {"Min", variadic}, {"Mish", activation}, {"Mod", modulo}, {"Mul", binary},
-    {"Neg", unary}, {"Not", logical}, {"Or", logical}, {"PRelu", parametric_relu}, {"Pow", power},
-    {"Reciprocal", of_floats}, {"Relu", unary}, {"Round", of_floats}, {"Selu", activation}, {"Shrink", shrink},
-    {"Sigmoid", of_floats}, {"Sign", unary}, {"Sin", of_floats}, {"Sinh", trigonometric}, {"Softplus", activation},
-    {"Softsign", activation}, {"Sqrt", of_floats}, {"Sub", binary}, {"Sum", variadic}, {"Swish", activation},
-    {"Tan", trigonometric}, {"Tanh", of_floats}, {"ThresholdedRelu", activation}, {"Where", choose}, {"Xor", logical},
-    {"com.microsoft.BiasAdd", bias_add}, {"com.microsoft.BiasGelu", gelu},
-    {"com.microsoft.BiasSplitGelu", bias_split_gelu}, {"com.microsoft.FastGelu", gelu}, {"com.microsoft.Gelu", gelu},
+    {"Abs", unary},
+    {"Add", binary},
+    {"And", logical},
+    {"Atan", of_floats},
+    {"Cast", convert},
+    {"CastLike", convert},
+    {"Ceil", of_floats},
+    {"Celu", activation},
+    {"Clip", clip},
+    {"Cos", of_floats},
+    {"Cosh", trigonometric},
+    {"Div", divide},
+    {"Dropout", dropout},
+    {"Elu", activation},
+    {"Equal", binary},
+    {"Erf", erf},
+    {"Exp", of_floats},
+    {"Floor", of_floats},
+    {"Gelu", gelu},
+    {"Greater", binary},
+    {"GreaterOrEqual", binary},
+    {"HardSigmoid", activation},
+    {"HardSwish", activation},
+    {"Identity", identity},
+    {"IsInf", is_infinite},
+    {"IsNaN", of_floats},
+    {"LeakyRelu", activation},
+    {"Less", binary},
+    {"LessOrEqual", binary},
+    {"Log", of_floats},
+    {"Max", variadic},
+    {"Mean", mean},
+    {"Min", variadic},
+    {"Mish", activation},
+    {"Mod", modulo},
+    {"Mul", binary},
+    {"Neg", unary},
+    {"Not", logical},
+    {"Or", logical},
+    {"PRelu", parametric_relu},
+    {"Pow", power},
+    {"Reciprocal", of_floats},
+    {"Relu", unary},
+    {"Round", of_floats},
+    {"Selu", activation},
+    {"Shrink", shrink},
+    {"Sigmoid", of_floats},
+    {"Sign", unary},
+    {"Sin", of_floats},
+    {"Sinh", trigonometric},
+    {"Softplus", activation},
+    {"Softsign", activation},
+    {"Sqrt", of_floats},
+    {"Sub", binary},
+    {"Sum", variadic},
+    {"Swish", activation},
+    {"Tan", trigonometric},
+    {"Tanh", of_floats},
+    {"ThresholdedRelu", activation},
+    {"Where", choose},
+    {"Xor", logical},
+    {"com.microsoft.BiasAdd", bias_add},
+    {"com.microsoft.BiasGelu", gelu},
+    {"com.microsoft.BiasSplitGelu", bias_split_gelu},
+    {"com.microsoft.FastGelu", gelu},
+    {"com.microsoft.Gelu", gelu},
     {"com.microsoft.QuickGelu", activation},
 });
 
