@@ -5,7 +5,7 @@
 #include <chrono>
 #include <utility>
 
-#include <stridewise/algebra/error.hpp>
+#include <stridewise/algebra/stop.hpp>
 
 namespace stridewise {
 
@@ -21,6 +21,7 @@ class TimeLimit {
   ~TimeLimit() { deadline_ = outer_; }
 
   static void check() {
+    Stoppable::check();
     if (deadline_ != Clock::time_point::max() && Clock::now() > deadline_)
       throw Undecided("the time limit was reached");
   }

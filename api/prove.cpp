@@ -4,6 +4,7 @@
 #include <thread>
 
 #include <fmt/format.h>
+#include <stridewise/algebra/stop.hpp>
 #include <stridewise/api/verdict.hpp>
 #include <stridewise/api/verify.hpp>
 #include <stridewise/verifier/rules/rule.hpp>
@@ -76,8 +77,9 @@ Report prove(const Json& request, const Progress& progress) {
   std::atomic<std::size_t> next = 0;
   std::size_t done = 0;
   std::mutex telling;
-  const auto work = [&] {
-    for (std::size_t position = next++; position < rules.size(); position = next++) {
+  const auto work = [&, token = Stoppable::token()] {
+    const Stoppable stoppable(token);
+    for (std::size_t position = next++; position < rules.size() && !token.stop_requested(); position = next++) {
       reports[position] = guarded_report(rules[position], options, request);
       const std::scoped_lock lock(telling);
       if (progress) progress(++done, rules.size());
@@ -88,6 +90,7 @@ Report prove(const Json& request, const Progress& progress) {
     for (std::jthread& thread : others) thread = std::jthread(work);
     work();
   }
+  Stoppable::check();
   Report all{Json::array()};
   for (Report& report : reports) {
     all.value.push_back(std::move(report.value));
