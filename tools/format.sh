@@ -5,4 +5,4 @@ set -euo pipefail
 source "$(dirname "$0")/sources.sh"
 
 sources '*.c' '*.h' '*.cpp' '*.hpp' '*.cu' '*.cuh' | xargs -0 clang-format-19 -i
-sources '*.py' | xargs -0 "$python_tools/ruff" format
+sources '*.py' '*.pyi' | xargs -0 "$python_tools/ruff" format

@@ -6,9 +6,9 @@ source "$(dirname "$0")/sources.sh"
 
 sources '*.c' '*.h' '*.cpp' '*.hpp' '*.cu' '*.cuh' | xargs -0 clang-format-19 --dry-run --Werror
 sources '*.sh' dev .ci/run | xargs -0 shellcheck --external-sources
-sources '*.py' | xargs -0 "$python_tools/ruff" check --quiet
-sources '*.py' | xargs -0 "$python_tools/ruff" format --check --quiet
-sources '*.py' ':!*/tests/*' | xargs -0 "$python_tools/mypy"
+sources '*.py' '*.pyi' | xargs -0 "$python_tools/ruff" check --quiet
+sources '*.py' '*.pyi' | xargs -0 "$python_tools/ruff" format --check --quiet
+sources '*.py' '*.pyi' ':!*/tests/*' | xargs -0 "$python_tools/mypy"
 # Clang cannot parse this CUDA version, so nvcc's own warnings are the errors there.
 run-clang-tidy-19 -p build -quiet -j "$(nproc)" \
   -extra-arg=-Wno-unknown-warning-option -extra-arg=-Wno-deprecated-declarations '\.(c|cpp)$' >build/clang-tidy.log 2>&1 || {

@@ -9,6 +9,7 @@ function(stridewise_c_library name file layer)
   target_link_options(stridewise_${name} PRIVATE
     LINKER:--version-script=${CMAKE_CURRENT_FUNCTION_LIST_DIR}/exports.map LINKER:--gc-sections LINKER:--no-undefined)
   stridewise_warnings(stridewise_${name})
+  stridewise_install(${name})
 endfunction()
 
 add_library(stridewise_layout_c_objects OBJECT layout.cpp)

@@ -1,0 +1,35 @@
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+if(NOT nanobind_ROOT)
+  message(FATAL_ERROR "The Python module needs nanobind. Run\n  ${Python_EXECUTABLE} -m pip install nanobind\n")
+endif()
+find_package(nanobind CONFIG REQUIRED)
+
+# The package is whole in build/python, where the tests import it.
+set(package ${PROJECT_BINARY_DIR}/python/stridewise)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+nanobind_add_module(stridewise_python NB_SUPPRESS_WARNINGS NB_DOMAIN stridewise ${sources})
+set_target_properties(stridewise_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package}
+  BUILD_RPATH ${CMAKE_LIBRARY_OUTPUT_DIRECTORY} INSTALL_RPATH $ORIGIN/../../../../${CMAKE_INSTALL_LIBDIR})
+target_link_libraries(stridewise_python PRIVATE stridewise::api)
+target_compile_definitions(stridewise_python PRIVATE STRIDEWISE_VERSION="${PROJECT_VERSION}")
+# Other modules of the process have other versions of fmt and of the JSON library.
+target_link_options(stridewise_python PRIVATE LINKER:--exclude-libs,ALL)
+stridewise_warnings(stridewise_python)
+# The linter reads every file that is listed there.
+set_property(TARGET nanobind-static PROPERTY EXPORT_COMPILE_COMMANDS OFF)
+
+file(GLOB texts CONFIGURE_DEPENDS stridewise/*.py stridewise/*.pyi stridewise/py.typed)
+file(MAKE_DIRECTORY ${package})
+foreach(text IN LISTS texts)
+  cmake_path(GET text FILENAME name)
+  file(CREATE_LINK ${text} ${package}/${name} SYMBOLIC)
+endforeach()
+
+if(SKBUILD)
+  install(TARGETS stridewise_python DESTINATION stridewise COMPONENT wheel)
+endif()
+if(STRIDEWISE_TESTS)
+  add_test(NAME python COMMAND ${Python_EXECUTABLE} -m pytest --quiet WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(python PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+endif()

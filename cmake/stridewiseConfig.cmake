@@ -1,0 +1,23 @@
+# find_package(stridewise) gives every target. With COMPONENTS algebra or layout_c alone, it needs no other package.
+include(${CMAKE_CURRENT_LIST_DIR}/stridewise-algebra.cmake)
+
+set(stridewise_higher_layers ${stridewise_FIND_COMPONENTS})
+list(REMOVE_ITEM stridewise_higher_layers algebra layout_c)
+if(EXISTS ${CMAKE_CURRENT_LIST_DIR}/stridewise-layers.cmake AND (stridewise_higher_layers OR NOT stridewise_FIND_COMPONENTS))
+  include(${CMAKE_CURRENT_LIST_DIR}/dependencies.cmake)
+  set(stridewise_missing "")
+  stridewise_need_libraries()
+  if(stridewise_missing)
+    stridewise_describe_missing(stridewise_NOT_FOUND_MESSAGE)
+    set(stridewise_FOUND FALSE)
+    return()
+  endif()
+  include(${CMAKE_CURRENT_LIST_DIR}/stridewise-layers.cmake)
+endif()
+
+foreach(stridewise_layer IN LISTS stridewise_higher_layers)
+  if(stridewise_FIND_REQUIRED_${stridewise_layer} AND NOT TARGET stridewise::${stridewise_layer})
+    set(stridewise_NOT_FOUND_MESSAGE "This installation has no stridewise::${stridewise_layer}.")
+    set(stridewise_FOUND FALSE)
+  endif()
+endforeach()
