@@ -2,6 +2,6 @@ find_package(nlohmann_json REQUIRED)
 
 stridewise_layer(api PUBLIC stridewise::gpu nlohmann_json::nlohmann_json)
 # Nothing in them is hot, and the JSON header is large.
-set_source_files_properties(inspect.cpp plans.cpp runs.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(inspect.cpp operations.cpp plans.cpp runs.cpp PROPERTIES COMPILE_OPTIONS -O0)
 add_subdirectory(c)
 stridewise_tests(api stridewise::api)

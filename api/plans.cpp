@@ -1,8 +1,9 @@
 #include <fmt/core.h>
-#include <stridewise/api/layout_json.hpp>
 #include <stridewise/api/plans.hpp>
 #include <stridewise/lowering/describe.hpp>
+#include <stridewise/lowering/emit/emit.hpp>
 #include <stridewise/lowering/foreign_call.hpp>
+#include <stridewise/lowering/planner/programs.hpp>
 #include <stridewise/lowering/single_call.hpp>
 
 namespace stridewise::api {
@@ -10,49 +11,40 @@ namespace {
 
 using namespace lowering;
 
-/// `[2, 3]`, `[2, 3]:[3, 1]` or `[2, 3]:[3, 1] + 5`, as a layout's fields.
-Json layout_fields(const std::string& text) {
-  const std::size_t colon = text.find(':');
-  const std::size_t close = text.rfind(']');
-  const std::size_t end =
-      close == std::string::npos || (colon != std::string::npos && close < colon) ? text.size() : close + 1;
-  Json fields{{"shape", text.substr(0, std::min(colon, end))}};
-  if (colon != std::string::npos) fields["strides"] = text.substr(colon + 1, end - colon - 1);
-  if (text.find_first_not_of(' ', end) != std::string::npos) fields["offset"] = text.substr(end);
-  return fields;
-}
-
-Layout<Int> constant_layout(RequestReader& reader, const Json& value, const std::string& where) {
-  const Layout<Size> layout = reader.layout(value.is_string() ? layout_fields(value.get<std::string>()) : value, where);
+Layout<Int> constant_layout(RequestReader& reader, const std::string& field) {
+  const Layout<Size> layout = read_layout(reader, reader.field(field), field);
   if (const std::optional<Layout<Int>> fixed = constant(layout)) return *fixed;
-  throw Undecided(fmt::format("plans are made for constant sizes only, and {} is {}", where, to_string(layout)));
+  throw Undecided(fmt::format("calls are judged at constant sizes only, and {} is {}", field, to_string(layout)));
 }
 
-Int integer_field(const Json& object, const std::string& name, std::optional<Int> otherwise = std::nullopt) {
-  if (otherwise && !object.contains(name)) return *otherwise;
-  RequestReader reader(object);
-  if (const std::optional<Int> value = reader.size(name).constant()) return *value;
-  throw Undecided(fmt::format("{} is symbolic, and only constants are supported here", name));
+Contraction one_contraction(const OperationRequest& asked) {
+  if (auto contraction = contraction_of(at_sizes(asked.operation, asked.sizes))) return *contraction;
+  throw Undecided("only an einsum of two operands runs on a GPU, or has its result judged");
 }
 
-void read_types(Contraction& contraction, const Json& request, const Target& target) {
-  contraction.dtype = parse_dtype(request.value("dtype", "f32"));
-  contraction.result_dtype = target.rule_for(contraction.dtype).results[0];
-  if (request.contains("output_dtype")) contraction.result_dtype = parse_dtype(request.value("output_dtype", ""));
-  contraction.alignment = integer_field(request, "alignment", contraction.alignment);
-}
-
-Json loops_json(const Loops& loops) {
+Json loops_json(const LoopsOf<Size>& loops) {
   Json list = Json::array();
-  for (const Loop& loop : loops) list.push_back({{"extent", loop.extent}, {"strides", loop.strides}});
+  for (const LoopOf<Size>& loop : loops) {
+    Json& entry = list.emplace_back(Json{{"extent", size_json(loop.extent)}});
+    for (const Size& stride : loop.strides) entry["strides"].push_back(size_json(stride));
+  }
   return list;
 }
 
-Json pointer_json(const Pointer& pointer) {
-  return {{"buffer", buffer_name(pointer.buffer)}, {"offset", pointer.offset}};
+Json pointer_json(const PointerOf<Size>& pointer) {
+  return {{"buffer", buffer_name(pointer.buffer)}, {"offset", size_json(pointer.offset)}};
 }
 
-Json step_json(const Nest& nest) {
+template <class Place, class ToJson>
+Json epilogue_json(const Epilogue<Place>& epilogue, const ToJson& place_json) {
+  Json fields{{"scale", epilogue.scale}, {"activation", name_of(epilogue.activation)}};
+  for (const Addend addend : all_addends) {
+    if (const auto& place = epilogue.addends[addend]) fields[std::string(name_of(addend))] = place_json(*place);
+  }
+  return fields;
+}
+
+Json step_json(const NestOf<Size>& nest) {
   Json step{{"kind", nest.copy ? "copy" : "kernel"}, {"a", pointer_json(nest.starts[left])}};
   if (!nest.copy) step["b"] = pointer_json(nest.starts[right]);
   step["c"] = pointer_json(nest.starts[result]);
@@ -61,25 +53,84 @@ Json step_json(const Nest& nest) {
   return step;
 }
 
-Json step_json(const Finish& finish) { return step_json(finish.copy); }
+Json step_json(const FinishOf<Size>& finish) {
+  Json step = step_json(finish.copy);
+  step["kind"] = "epilogue";
+  step["epilogue"] = epilogue_json(finish.epilogue, [](const Layout<Size>& layout) { return layout_json(layout); });
+  return step;
+}
 
-Json step_json(const Gemm& gemm) {
-  Json step{{"kind", "gemm"}, {"calls", count_calls(gemm)}};
+Json step_json(const GemmOf<Size>& gemm) {
+  Json step{{"kind", "gemm"}, {"calls", size_json(count_calls(gemm))}};
   for (const auto& [name, extent] : {std::pair("m", &gemm.m), {"n", &gemm.n}, {"k", &gemm.k}, {"batch", &gemm.batch}}) {
-    step[name] = extent->total;
-    if (extent->per_call < extent->total) step[std::string(name) + "_per_call"] = extent->per_call;
+    step[name] = size_json(extent->total);
+    if (const std::optional<Size> piece = piece_of(*extent)) step[std::string(name) + "_per_call"] = size_json(*piece);
   }
   for (const Operand operand : all_operands) {
-    const Matrix& matrix = gemm.matrices[operand];
+    const MatrixOf<Size>& matrix = gemm.matrices[operand];
     Json& entry = step[buffer_name(operand)] = pointer_json(matrix.start);
-    entry["ld"] = matrix.leading;
-    entry["stride"] = matrix.batch_stride;
+    entry["ld"] = size_json(matrix.leading);
+    entry["stride"] = size_json(matrix.batch_stride);
     entry["transposed"] = matrix.transposed;
   }
   step["pointer_array"] = loops_json(gemm.pointer_array);
   step["repeats"] = loops_json(gemm.repeats);
   step["accumulations"] = loops_json(gemm.accumulations);
+  if (!gemm.epilogue.empty()) {
+    step["epilogue"] =
+        epilogue_json(gemm.epilogue, [](const Size& offset) { return Json{{"offset", size_json(offset)}}; });
+  }
   return step;
+}
+
+Json outline_json(const std::string& summary, const Counts& counts) {
+  return {{"summary", summary},
+          {"copied_bytes", size_json(counts.copied_bytes)},
+          {"launches", size_json(counts.launches)},
+          {"steps", Json::array()},
+          {"scratch", Json::array()}};
+}
+
+Json plan_json(const ContractionOf<Size>& contraction, const PlanOf<Size>& plan) {
+  Json report = outline_json(summary(plan), counts_of(contraction, plan));
+  const std::vector<std::string> words = describe_steps(contraction, plan);
+  for (std::size_t number = 0; number < plan.steps.size(); ++number) {
+    report["steps"].push_back(std::visit([](const auto& step) { return step_json(step); }, plan.steps[number]));
+    report["steps"].back()["text"] = words[number];
+  }
+  for (const auto& [dtype, elements] : plan.scratch) {
+    report["scratch"].push_back({{"dtype", info(dtype).name}, {"elements", size_json(elements)}});
+  }
+  return report;
+}
+
+Json stage_json(const Stage& stage, std::size_t inputs) {
+  const ContractionOf<Size>& contraction = stage.plan.contraction();
+  Json report{{"einsum", contraction.equation}};
+  for (const Operand operand : all_operands) {
+    if (!contraction.has(operand)) continue;
+    report[buffer_name(operand)] = {{"tensor", slot_name(stage.slots[operand], inputs)},
+                                    {"layout", layout_json(contraction.layouts[operand])}};
+  }
+  for (const auto& [guard, plan] : stage.plan.cases()) {
+    report["cases"].emplace_back(Json{{"when", to_string(guard)}}).update(plan_json(contraction, plan));
+  }
+  return report;
+}
+
+Json walk_json(const TileWalk& walk) {
+  return {{"longest", walk.longest},
+          {"count", size_json(walk.count)},
+          {"begin", size_json(walk.begin)},
+          {"end", size_json(walk.end)}};
+}
+
+Json as_proved(const Json& plan, const Target& target, const Operation& operation) {
+  Json report{{"verdict", "proved"}};
+  report.update(plan);
+  report["target"] = target.name;
+  report["contraction"] = to_json(operation);
+  return report;
 }
 
 ForeignCall read_call(const Json& call) {
@@ -105,57 +156,59 @@ ForeignCall read_call(const Json& call) {
 }  // namespace
 
 PlanRequest::PlanRequest(const Json& request, const std::string& default_target)
-    : target(find_target(request.value("target", default_target))) {
-  RequestReader reader(request);
-  const Json& operands = reader.field("operands");
-  if (!operands.is_array() || operands.empty()) throw Error("'operands' must be a list of layouts");
-  if (operands.size() != 2)
-    throw Undecided(fmt::format("only contractions of two operands are planned, not of {}", operands.size()));
-  auto& [a, b, c] = contraction.layouts;
-  a = constant_layout(reader, operands[0], "a");
-  b = constant_layout(reader, operands[1], "b");
-  contraction.equation = request.contains("einsum") ? request.value("einsum", "") : matmul_equation(a.shape, b.shape);
-  c = request.contains("output") ? constant_layout(reader, request["output"], "output")
-                                 : dense(result_shape(contraction.equation, a.shape, b.shape));
-  read_types(contraction, request, target);
-  const std::string preferred = request.value("prefer", "time");
-  if (preferred != "time" && preferred != "no-copy") throw Error("'prefer' must be \"time\" or \"no-copy\"");
-  preferences = {.no_copy = preferred == "no-copy", .library_only = request.value("library_only", false)};
-}
+    : PlanRequest(OperationRequest(request, default_target)) {}
 
-Json to_json(const Contraction& contraction) {
-  const auto& [a, b, c] = contraction.layouts;
-  return {{"einsum", contraction.equation},
-          {"operands", Json::array({layout_json(symbolic(a)), layout_json(symbolic(b))})},
-          {"output", layout_json(symbolic(c))},
-          {"dtype", info(contraction.dtype).name},
-          {"output_dtype", info(contraction.result_dtype).name},
-          {"alignment", contraction.alignment}};
-}
+PlanRequest::PlanRequest(const OperationRequest& asked)
+    : target(asked.target), contraction(one_contraction(asked)), preferences(asked.preferences) {}
+
+Json to_json(const Contraction& contraction) { return to_json(operation_of(contraction)); }
 
 Json to_json(const ProvedPlan& proved) {
-  const Plan& plan = proved.plan();
-  const Cost cost = cost_of(plan, proved.contraction(), proved.target());
-  Json report{{"verdict", "proved"},       {"summary", summary(plan)}, {"copied_bytes", cost.copied_bytes},
-              {"launches", cost.launches}, {"steps", Json::array()},   {"scratch", Json::array()}};
-  const std::vector<std::string> words = describe_steps(proved);
-  for (std::size_t number = 0; number < plan.steps.size(); ++number) {
-    report["steps"].push_back(std::visit([](const auto& step) { return step_json(step); }, plan.steps[number]));
-    report["steps"].back()["text"] = words[number];
+  return as_proved(plan_json(with_symbols(proved.contraction()), with_symbols(proved.plan())), proved.target(),
+                   operation_of(proved.contraction()));
+}
+
+Json to_json(const ProvedProgram& proved) {
+  const auto& [temporaries, stages, fused] = proved.program();
+  const std::size_t inputs = proved.operation().inputs.size();
+  Json report = as_proved(outline_json(summary(proved), counts_of(proved)), proved.target(), proved.operation());
+  if (fused) {
+    report["steps"].push_back({{"kind", "fused"},
+                               {"rows", walk_json(fused->rows)},
+                               {"produced", walk_json(fused->produced)},
+                               {"consumed", walk_json(fused->consumed)},
+                               {"text", describe(*fused)}});
   }
-  for (const Scratch& scratch : plan.scratch) {
-    report["scratch"].push_back({{"dtype", info(scratch.dtype).name}, {"elements", scratch.elements}});
+  Json listed = Json::array();
+  for (const Stage& stage : stages) {
+    const Json first = listed.emplace_back(stage_json(stage, inputs))["cases"][0];
+    for (const char* field : {"steps", "scratch"})
+      report[field].insert(report[field].end(), first[field].begin(), first[field].end());
   }
-  report["target"] = proved.target().name;
-  report["contraction"] = to_json(proved.contraction());
+  const bool has_symbols = !proved.space().symbols.empty();
+  if (has_symbols) {
+    report["symbols"] = proved.space().symbols;
+    report["when"] = to_string(proved.space().facts.stated() && proved.guard());
+  }
+  // One contraction at constant sizes is all in its steps.
+  const bool plain = stages.size() == 1 && inputs == 2 && std::holds_alternative<Einsum>(proved.operation().kind);
+  if (!stages.empty() && (has_symbols || !plain)) report["stages"] = listed;
+  for (std::size_t slot = input_slots + inputs; const auto& [dtype, layout] : temporaries) {
+    report["temporaries"].push_back(
+        {{"name", slot_name(slot++, inputs)}, {"dtype", info(dtype).name}, {"layout", layout_json(layout)}});
+  }
   return report;
 }
 
 Report plan(const Json& request) {
-  const auto [target, contraction, preferences] = PlanRequest(request, "cublas");
-  Json report = to_json(lower(contraction, target, preferences));
-  if (request.value("explain", false)) {
-    if (const auto reason = why_no_single_call(contraction, target)) report["no_single_call"] = *reason;
+  const auto [target, operation, preferences, sizes] = OperationRequest(request, "cublas");
+  const ProvedProgram proved = lower(operation, target, preferences, sizes);
+  Json report = to_json(proved);
+  if (request.value("emit", false)) report["source"] = emit(proved, request.value("name", "contract"));
+  if (std::optional<Contraction> contraction = contraction_of(operation);
+      contraction && request.value("explain", false)) {
+    contraction->epilogue = {};
+    if (const auto reason = why_no_single_call(*contraction, target)) report["no_single_call"] = *reason;
   }
   return {report};
 }
@@ -165,9 +218,9 @@ Report check_gemm(const Json& request) {
   RequestReader reader(request);
   Contraction contraction;
   auto& [a, b, c] = contraction.layouts;
-  a = constant_layout(reader, reader.field("a"), "a");
-  b = constant_layout(reader, reader.field("b"), "b");
-  c = constant_layout(reader, reader.field("c"), "c");
+  a = constant_layout(reader, "a");
+  b = constant_layout(reader, "b");
+  c = constant_layout(reader, "c");
   contraction.equation = matmul_equation(a.shape, b.shape);
   read_types(contraction, request, target);
   const std::optional<CallFault> fault = find_fault(contraction, target, read_call(reader.field("call")));

@@ -6,6 +6,7 @@
 #include <stridewise/api/runs.hpp>
 #include <stridewise/gpu/check/check.hpp>
 #include <stridewise/lowering/describe.hpp>
+#include <stridewise/lowering/planner/programs.hpp>
 
 namespace stridewise::api {
 namespace {
@@ -14,31 +15,32 @@ using namespace lowering;
 
 constexpr Int every_product = std::numeric_limits<Int>::max();
 
-/// A request's operands, of which any may be a .npy file, or a layout with its values in one.
+/// A request's tensors, of which any may be a .npy file. The first two may be a layout with its values in one.
 class Operands {
  public:
   explicit Operands(Json given) : request(std::move(given)) {
-    for (const Operand operand : {left, right}) {
-      Json& layout = request.at("operands").at(operand);
-      const bool is_file = layout.is_string() && layout.get<std::string>().ends_with(".npy");
-      files[operand] = is_file ? layout.get<std::string>() : request.value(buffer_name(operand) + "_values", "");
-      if (files[operand].empty()) continue;
-      const NpyArray& array = arrays_[operand] = read_npy(files[operand]);
-      if (is_file) layout = layout_of(array);
+    for (std::size_t slot = input_slots; Json & layout : request.at("operands")) {
+      const std::size_t input = slot - input_slots;
+      read(slot++, layout, input < 2 ? request.value(buffer_name(input) + "_values", "") : "");
     }
-    if (request.contains("dtype") || (files[left].empty() && files[right].empty())) return;
-    const DType first = arrays_[files[left].empty() ? right : left].dtype;
-    if (!files[right].empty() && arrays_[right].dtype != first) {
-      throw Error(fmt::format("{} and {} differ in type, so name the one to compute in", files[left], files[right]));
+    if (!request.contains("dtype") && !files.empty()) request["dtype"] = info(common_type()).name;
+    for (std::size_t slot = addend_slots; slot < one_slot; ++slot) {
+      if (request.contains(slot_name(slot, 0))) read(slot, request[slot_name(slot, 0)], "");
     }
-    request["dtype"] = info(first).name;
   }
 
   [[nodiscard]] Trial trial(const Contraction& contraction) const {
-    Trial trial(contraction, Values::random, request.value("seed", std::uint64_t{1}));
-    for (const Operand operand : {left, right}) {
-      if (!files[operand].empty()) assign(trial.tensors[operand], arrays_[operand], files[operand]);
+    Trial trial(contraction, Values::random, seed());
+    for (const auto& [slot, file] : files) {
+      assign(slot < input_slots ? trial.addends.at(slot - addend_slots) : trial.tensors.at(slot - input_slots),
+             arrays_.at(slot), file);
     }
+    return trial;
+  }
+
+  [[nodiscard]] ProgramTrial trial(const ProvedProgram& proved, const Bindings& sizes) const {
+    ProgramTrial trial(proved, sizes, Values::random, seed());
+    for (const auto& [slot, file] : files) assign(trial.tensors.at(slot), arrays_.at(slot), file);
     return trial;
   }
 
@@ -51,9 +53,27 @@ class Operands {
   }
 
   Json request;
-  std::array<std::string, 2> files;
+  std::map<std::size_t, std::string> files;  ///< By slot
 
  private:
+  [[nodiscard]] std::uint64_t seed() const { return request.value("seed", std::uint64_t{1}); }
+
+  void read(std::size_t slot, Json& layout, const std::string& values) {
+    const bool is_file = layout.is_string() && layout.get<std::string>().ends_with(".npy");
+    if (!is_file && values.empty()) return;
+    const NpyArray& array = arrays_[slot] = read_npy(files[slot] = is_file ? layout.get<std::string>() : values);
+    if (is_file) layout = layout_of(array);
+  }
+
+  [[nodiscard]] DType common_type() const {
+    const auto& [first, name] = *files.begin();
+    for (const auto& [slot, file] : files) {
+      if (arrays_.at(slot).dtype == arrays_.at(first).dtype) continue;
+      throw Error(fmt::format("{} and {} differ in type, so name the one to compute in", name, file));
+    }
+    return arrays_.at(first).dtype;
+  }
+
   static Json layout_of(const NpyArray& array) {
     Axes order;
     for (std::size_t axis = 0; axis < array.shape.size(); ++axis)
@@ -62,7 +82,7 @@ class Operands {
     return {{"shape", array.shape}, {"strides", std::vector<Int>(strides.begin(), strides.end())}};
   }
 
-  std::array<NpyArray, 2> arrays_;
+  std::map<std::size_t, NpyArray> arrays_;
 };
 
 Report with_judgement(Json report, const Judgement& judgement) {
@@ -82,25 +102,37 @@ std::string default_target(bool on_gpu, DType dtype) {
   return on_gpu ? "cublaslt" : "cutlass";
 }
 
-Json run_on_host(const PlanRequest& asked, const Trial& trial) {
-  const ProvedPlan proved = lower(asked.contraction, asked.target, asked.preferences);
-  const auto start = std::chrono::steady_clock::now();
-  run_on_cpu(proved, trial.memory());
-  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-  return {{"plan", to_json(proved)}, {"device", "the CPU"}, {"seconds", elapsed.count()}};
+/// Saves the result if that is asked for, and judges it.
+Report concluded(const Json& report, const Json& request, const auto& trial, const HostTensor& output) {
+  if (const std::string saved = request.value("save", ""); !saved.empty()) write_npy(saved, output.to_array());
+  return with_judgement(report, request.value("compare_all", false) ? trial.judge(every_product) : trial.judge());
 }
 
-Json run_on_gpu(gpu::Device& device, const PlanRequest& asked, Trial& trial, bool tuned) {
+Report run_on_host(const OperationRequest& asked, const Operands& operands) {
+  const ProvedProgram proved = lower(asked.operation, asked.target, asked.preferences, asked.sizes);
+  const ProgramTrial trial = operands.trial(proved, asked.sizes);
+  const auto start = std::chrono::steady_clock::now();
+  run_on_cpu(trial.bound, trial.memory());
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+  return concluded({{"plan", to_json(proved)}, {"device", "the CPU"}, {"seconds", elapsed.count()}}, operands.request,
+                   trial, trial.tensors[output_slot]);
+}
+
+Report run_on_gpu(const PlanRequest& asked, const Operands& operands) {
   const auto& [target, contraction, preferences] = asked;
-  gpu::DeviceTrial operands(device, trial);
-  const gpu::Executable executable = tuned
-                                         ? gpu::tune(device, operands, gpu::variants(contraction, target, preferences))
-                                         : gpu::Executable(device, lower(contraction, target, preferences));
-  operands.run(executable);
-  return {{"plan", to_json(executable.proved())},
-          {"device", device.name()},
-          {"seconds", operands.seconds(executable)},
-          {"kernels", executable.describe()}};
+  check_valid(contraction, target);
+  const std::unique_ptr<gpu::Device> device = gpu::open_device();
+  Trial trial = operands.trial(contraction);
+  gpu::DeviceTrial copies(*device, trial);
+  const gpu::Executable executable = operands.request.value("tune", false)
+                                         ? gpu::tune(*device, copies, gpu::variants(contraction, target, preferences))
+                                         : gpu::Executable(*device, lower(contraction, target, preferences));
+  copies.run(executable);
+  return concluded({{"plan", to_json(executable.proved())},
+                    {"device", device->name()},
+                    {"seconds", copies.seconds(executable)},
+                    {"kernels", executable.describe()}},
+                   operands.request, trial, trial.tensors[result]);
 }
 
 Json case_json(const gpu::Case& test) {
@@ -133,24 +165,18 @@ Report run(const Json& request) {
   if (request.value("tune", false) && !on_gpu) throw Error("only plans for a GPU are tuned");
   const Operands operands(request);
   const std::string saved = request.value("save", "");
-  for (const std::string& file : operands.files) {
+  for (const auto& [slot, file] : operands.files) {
     std::error_code missing;
     if (std::filesystem::equivalent(file, saved, missing)) throw Error(file + " is an input, and would be replaced");
   }
-  const PlanRequest asked(operands.request,
-                          default_target(on_gpu, parse_dtype(operands.request.value("dtype", "f32"))));
-  check_valid(asked.contraction, asked.target);
-  const std::unique_ptr<gpu::Device> device = on_gpu ? gpu::open_device() : nullptr;
-  Trial trial = operands.trial(asked.contraction);
-  const Json report =
-      on_gpu ? run_on_gpu(*device, asked, trial, request.value("tune", false)) : run_on_host(asked, trial);
-  if (!saved.empty()) write_npy(saved, trial.tensors[result].to_array());
-  return with_judgement(report, request.value("compare_all", false) ? trial.judge(every_product) : trial.judge());
+  const OperationRequest asked(operands.request,
+                               default_target(on_gpu, parse_dtype(operands.request.value("dtype", "f32"))));
+  return on_gpu ? run_on_gpu(PlanRequest(asked), operands) : run_on_host(asked, operands);
 }
 
 Report judge_result(const Json& request) {
   const Operands operands(request);
-  if (operands.files[left].empty() || operands.files[right].empty())
+  if (!operands.files.contains(input_slots) || !operands.files.contains(input_slots + 1))
     throw Error("a result is judged against inputs from .npy files");
   // No plan is made, so the target only says which types go together. This one has them all.
   const PlanRequest asked(operands.request, "cutlass");

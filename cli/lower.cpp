@@ -6,15 +6,20 @@
 namespace stridewise::cli {
 
 Command lower_command() {
-  return {"lower", "Plan a matmul or an einsum on views as GEMM calls (for cublas by default), and prove the plan",
-          with_contraction_options({{"a", Option::Kind::text, "A layout: [2,3], [2,3]:[1,2] or [2,3]:[1,2]+5", true},
-                                    {"b", Option::Kind::text, "The other operand's layout", true}}),
-          [](const Json& arguments) {
-            Json request = plan_request(arguments);
-            request["explain"] = true;
-            return api::plan(request);
-          },
-          print_plan};
+  return {
+      "lower",
+      "Plan a matmul, an einsum or a convolution on views as GEMM calls (for cublas by default), and prove the plan",
+      with_contraction_options(
+          {{"tensors", Option::Kind::texts,
+            "The operands' layouts, then the result's unless it is dense: [2,3], [M,K]:[1,M] or [2,3]:[1,2]+5", true},
+           {"--emit", Option::Kind::flag, "Print a C++ function that makes the plan's calls"},
+           {"--name", Option::Kind::text, "With --emit: the function is stridewise_NAME (default: contract)"}}),
+      [](const Json& arguments) {
+        Json request = plan_request(arguments);
+        request["explain"] = true;
+        return api::plan(request);
+      },
+      print_plan};
 }
 
 }  // namespace stridewise::cli

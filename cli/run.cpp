@@ -18,9 +18,12 @@ void print_run(const Json& report) {
 Command run_command() {
   using enum Option::Kind;
   return {
-      "run", "Run the proved plan of a matmul or an einsum, and compare the result with a float64 reference",
-      with_contraction_options({{"a", text, "A .npy file, or a layout such as [2,3]:[1,2] to fill at random", true},
-                                {"b", text, "The other operand", true},
+      "run",
+      "Run the proved plan of a matmul, an einsum or a convolution, and compare the result with a float64 reference",
+      with_contraction_options({{"tensors", texts,
+                                 "Each operand as a .npy file, or a layout such as [2,3]:[1,2] to fill at random; then "
+                                 "the result's layout unless it is dense",
+                                 true},
                                 {"--a-values", text, "A .npy file of a's shape, whose values go into a's layout"},
                                 {"--b-values", text, "The same for b"},
                                 {"--seed", integer, "Of the random values (default: 1)"},

@@ -1,4 +1,5 @@
 #include <rapidcheck.h>
+#include <stridewise/lowering/describe.hpp>
 #include <stridewise/lowering/planner/loops.hpp>
 #include <stridewise/lowering/run/samples.hpp>
 #include <stridewise/proptests/plan_generators.hpp>
@@ -129,6 +130,13 @@ rc::Gen<Contraction> contractions(const Target& target, Int most_products) {
   });
 }
 
+rc::Gen<Operation> operations(const Target& target, bool with_symbols) {
+  return rc::gen::exec([types = target.types, with_symbols] {
+    const TypeRule& rule = *any_of(types);
+    return sample_operation(draw, rule.inputs, *any_of(rule.results), with_symbols);
+  });
+}
+
 rc::Gen<Plan> corruptions(const Plan& plan) {
   return rc::gen::exec([plan] {
     Plan changed = plan;
@@ -145,6 +153,18 @@ namespace stridewise::lowering {
 void showValue(const Contraction& contraction, std::ostream& out) {
   out << contraction.equation << ", " << info(contraction.dtype).name << " to " << info(contraction.result_dtype).name;
   for (const Layout<Int>& layout : contraction.layouts) out << ", " << to_string(layout);
+}
+
+void showValue(const Operation& operation, std::ostream& out) {
+  if (const Einsum* einsum = std::get_if<Einsum>(&operation.kind)) out << einsum->equation;
+  if (const Convolution* convolution = std::get_if<Convolution>(&operation.kind)) {
+    out << (convolution->backward ? "backward" : "forward") << (convolution->channels_last ? " NHWC" : "");
+    for (const auto& [stride, dilation, low, high] : convolution->axes)
+      out << " " << to_string(Shape<Int>{stride, dilation, low, high});
+  }
+  out << " " << info(operation.dtype).name << " to " << info(operation.result_dtype).name << ", "
+      << formula(operation.epilogue);
+  for (const Layout<Size>& layout : layouts_of(operation)) out << ", " << to_string(layout);
 }
 
 void showValue(const Plan& plan, std::ostream& out) {

@@ -35,7 +35,11 @@ TEST(Plan, TellsBadRequestsFromOpenOnes) {
   EXPECT_THAT(planned(R"("operands": ["[2,3]", "[2,4]"])"), HasSubstr("do not fit a matmul"));
   EXPECT_THAT(planned(R"("operands": ["[2,3]", "[3,4]"], "output": "[4,2]")"), HasSubstr("gives the shape [2, 4]"));
   EXPECT_THAT(planned(R"("operands": ["[4294967296,1]", "[1,4294967296]"])"), HasSubstr("overflows"));
-  EXPECT_THAT(planned(R"("operands": ["[M,3]", "[3,4]"])"), HasSubstr(R"("verdict":"unknown")"));
+  EXPECT_THAT(planned(R"("operands": ["[1,3,H]", "[4,3,2]"], "conv": "forward")"), HasSubstr(R"("verdict":"unknown")"));
+  EXPECT_THAT(planned(R"("operands": ["[2,3]", "[3,4]"], "stride": 2)"), HasSubstr("needs 'conv'"));
+  EXPECT_THAT(planned(R"("operands": ["[2,3]", "[3,4]"], "bias": "[2]")"), HasSubstr("does not broadcast"));
+  EXPECT_THAT(planned(R"("operands": ["[2,3]", "[3,4]"], "activation": "gelu")"), HasSubstr("gelu_erf and gelu_tanh"));
+  EXPECT_THAT(planned(R"("operands": ["[M,3]", "[3,4]"], "assume": ["M < 0"])"), HasSubstr("contradict"));
 }
 
 TEST(CheckGemm, ProvesRefutesAndRefuses) {

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include <stridewise/lowering/contraction.hpp>
+#include <stridewise/lowering/operation.hpp>
 
 namespace stridewise::lowering {
 
@@ -14,5 +14,9 @@ using Draw = std::function<Int(Int count)>;
 /// reversed, broadcast or self-overlapping. Sizes lean towards 1 and the edges of tiles, and their product is at most
 /// `most_products`. The types are left to the caller.
 Contraction sample_contraction(const Draw& draw, Int most_products);
+
+/// A small einsum of one to five operands, a convolution in either direction or two matmuls, on such layouts and often
+/// with an epilogue. Some of its sizes are symbols, if that is asked for; they may take any value from 0.
+Operation sample_operation(const Draw& draw, DType inputs, DType results, bool with_symbols);
 
 }  // namespace stridewise::lowering

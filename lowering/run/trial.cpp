@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 #include <stridewise/graph/formats/elements.hpp>
+#include <stridewise/lowering/run/reference.hpp>
 #include <stridewise/lowering/run/trial.hpp>
 
 namespace stridewise::lowering {
@@ -28,64 +29,6 @@ void with_width(DType dtype, const Action& action) {
   }
 }
 
-struct Reference {
-  double sum = 0;
-  double magnitude = 0;  ///< The sum of the products' magnitudes.
-  std::uint32_t wrapped = 0;
-};
-
-Reference reference_at(const Trial& trial, const Nest& nest, const Shape<Int>& index) {
-  const DType dtype = trial.contraction.dtype;
-  const Int bytes = info(dtype).bytes;
-  const Loop single;
-  const Loop& inner = nest.summed.empty() ? single : nest.summed.back();
-  const auto outer = std::span(nest.summed).first(std::max<std::size_t>(nest.summed.size(), 1) - 1);
-  const PerOperand<Int> start{address(kept_layout(nest, left), index), address(kept_layout(nest, right), index), 0};
-  Reference reference;
-  for_each_point(outer, start, [&](const PerOperand<Int>& at) {
-    for (Int term = 0; term < inner.extent; ++term) {
-      const double a =
-          load_element(dtype, trial.tensors[left].zero() + (at[left] + term * inner.strides[left]) * bytes);
-      const double b =
-          load_element(dtype, trial.tensors[right].zero() + (at[right] + term * inner.strides[right]) * bytes);
-      reference.sum += a * b;
-      reference.magnitude += std::abs(a * b);
-      if (!is_float(dtype)) reference.wrapped += static_cast<std::uint32_t>(static_cast<Int>(a) * static_cast<Int>(b));
-    }
-  });
-  return reference;
-}
-
-double rounded(DType dtype, double value) {
-  std::array<std::byte, 8> element{};
-  store_element(dtype, element.data(), value);
-  return load_element(dtype, element.data());
-}
-
-/// The least positive value of a float type.
-double tiniest(DType dtype) {
-  const std::array<std::byte, 8> one{std::byte{1}};
-  return load_element(dtype, one.data());
-}
-
-/// What the element should be, and by how much it may differ.
-std::pair<double, double> expected_of(const Trial& trial, const Reference& reference, Int terms) {
-  const DType inputs = trial.contraction.dtype;
-  const DType results = trial.contraction.result_dtype;
-  if (!is_float(inputs)) return {rounded(results, reference.wrapped), 0};
-  // Tensor cores for 8-bit floats keep only about 14 bits of a running sum.
-  const int digits = info(inputs).bytes == 1 ? 13 : info(inputs == DType::f64 ? inputs : DType::f32).digits;
-  if (trial.values == Values::small_integers && reference.magnitude <= std::ldexp(1, digits)) {
-    return {rounded(results, reference.sum), 0};
-  }
-  // Each addition may truncate, in any order; that also covers the reference's own roundings.
-  const double summing = static_cast<double>(terms + 1) * std::ldexp(reference.magnitude, 1 - digits);
-  const double storing = std::ldexp(std::abs(reference.sum) + summing, -info(results).digits);
-  return {reference.sum, summing + storing +
-                             static_cast<double>(terms + 1) * tiniest(DType::f64 == inputs ? inputs : DType::f32) +
-                             tiniest(results)};
-}
-
 void record(Judgement& judgement, const Mismatch& mismatch) {
   if (judgement.wrong++ == 0) judgement.wrong_from = judgement.wrong_to = mismatch.index;
   if (!judgement.first_wrong || mismatch.index < judgement.first_wrong->index) judgement.first_wrong = mismatch;
@@ -93,6 +36,44 @@ void record(Judgement& judgement, const Mismatch& mismatch) {
     judgement.wrong_from[axis] = std::min(judgement.wrong_from[axis], mismatch.index[axis]);
     judgement.wrong_to[axis] = std::max(judgement.wrong_to[axis], mismatch.index[axis]);
   }
+}
+
+Judgement compare(const HostTensor& output, Reference reference, Int most_products) {
+  const auto& [type, layout] = reference.output();
+  const HostTensor::Poison poison = output.count_poison();
+  Judgement judgement{.elements = element_count(layout.shape),
+                      .unwritten = poison.in_elements,
+                      .stray_writes = poison.missing_elsewhere};
+  // An element costs about as much as 32 products.
+  judgement.compared =
+      std::min(judgement.elements, std::max<Int>(2, static_cast<Int>(static_cast<double>(most_products) /
+                                                                     (reference.products_for_an_element() + 32))));
+  std::mt19937_64 random(static_cast<std::uint64_t>(judgement.elements));
+  for (Int sample = 0; sample < judgement.compared; ++sample) {
+    // One element from each of `compared` stretches.
+    const Int stretch = judgement.elements / judgement.compared;
+    const Int longer = judgement.elements % judgement.compared;
+    const Int within = static_cast<Int>(random() >> 1U) % (stretch + (sample < longer ? 1 : 0));
+    const Int position = sample == 0                        ? 0
+                         : sample + 1 == judgement.compared ? judgement.elements - 1
+                                                            : sample * stretch + std::min(sample, longer) + within;
+    const Shape<Int> index = index_at(layout.shape, position);
+    const auto [expected, bound] = reference.at(index);
+    const double got = load_element(type, output.zero() + address(layout, index) * info(type).bytes);
+    // Infinities and NaN in a user's inputs, or a sum past the result's range, must come out as they would.
+    if (!std::isfinite(got) && (got == rounded(type, expected) || (std::isnan(got) && std::isnan(expected)))) continue;
+    const double error = std::abs(got - expected);
+    if (!(error <= bound) || !std::isfinite(expected)) record(judgement, {index, got, expected});
+    judgement.largest_error = std::max(judgement.largest_error, error);
+    if (bound > 0) judgement.worst_ratio = std::max(judgement.worst_ratio, error / bound);
+  }
+  // A right integer, or NaN from a user's NaN, may have the bits of poison.
+  if (judgement.wrong == 0 && judgement.compared == judgement.elements) judgement.unwritten = 0;
+  return judgement;
+}
+
+HostTensor addend_of(const Contraction& contraction, Addend addend) {
+  return {contraction.result_dtype, contraction.epilogue.addends[addend].value_or(dense({0}))};
 }
 
 }  // namespace
@@ -214,43 +195,49 @@ Trial::Trial(const Contraction& problem, Values kind, std::uint64_t seed)
     : contraction(problem),
       values(kind),
       tensors{HostTensor(problem.dtype, problem.layouts[left]), HostTensor(problem.dtype, problem.layouts[right]),
-              HostTensor(problem.result_dtype, problem.layouts[result])} {
+              HostTensor(problem.result_dtype, problem.layouts[result])},
+      addends{addend_of(problem, bias), addend_of(problem, residual)} {
   tensors[left].fill(kind, 2 * seed);
   tensors[right].fill(kind, 2 * seed + 1);
+  for (const Addend addend : all_addends) addends[addend].fill(kind, 2 * seed + 2 + addend);
 }
 
 Judgement Trial::judge(Int most_products) const {
-  const Nest nest = indices_of(contraction).nest;
-  const Layout<Int>& layout = contraction.layouts[result];
-  const Int terms = count(nest.summed);
-  const HostTensor::Poison poison = tensors[result].count_poison();
-  Judgement judgement{
-      .elements = count(nest.kept), .unwritten = poison.in_elements, .stray_writes = poison.missing_elsewhere};
-  // An element costs about as much as 32 products.
-  judgement.compared = std::min(judgement.elements, std::max<Int>(2, most_products / (terms + 32)));
-  std::mt19937_64 random(static_cast<std::uint64_t>(judgement.elements));
-  for (Int sample = 0; sample < judgement.compared; ++sample) {
-    // One element from each of `compared` stretches.
-    const Int stretch = judgement.elements / judgement.compared;
-    const Int longer = judgement.elements % judgement.compared;
-    const Int within = static_cast<Int>(random() >> 1U) % (stretch + (sample < longer ? 1 : 0));
-    const Int position = sample == 0                        ? 0
-                         : sample + 1 == judgement.compared ? judgement.elements - 1
-                                                            : sample * stretch + std::min(sample, longer) + within;
-    const Shape<Int> index = index_at(layout.shape, position);
-    const auto [expected, bound] = expected_of(*this, reference_at(*this, nest, index), terms);
-    const DType type = contraction.result_dtype;
-    const double got = load_element(type, tensors[result].zero() + address(layout, index) * info(type).bytes);
-    // Infinities and NaN in a user's inputs, or a sum past the result's range, must come out as they would.
-    if (!std::isfinite(got) && (got == rounded(type, expected) || (std::isnan(got) && std::isnan(expected)))) continue;
-    const double error = std::abs(got - expected);
-    if (!(error <= bound) || !std::isfinite(expected)) record(judgement, {index, got, expected});
-    judgement.largest_error = std::max(judgement.largest_error, error);
-    if (bound > 0) judgement.worst_ratio = std::max(judgement.worst_ratio, error / bound);
+  const Memory zeros = memory();
+  const Tensors all{{zeros.left, zeros.right}, zeros.result, zeros.addends};
+  return compare(tensors[result], {operation_of(contraction), all.zeros(), values == Values::small_integers},
+                 most_products);
+}
+
+ProgramTrial::ProgramTrial(const ProvedProgram& proved, const Bindings& sizes, Values kind, std::uint64_t seed)
+    : bound(proved.instantiate(proved.space().values_of(sizes))),
+      operation(at_sizes(proved.operation(), sizes)),
+      values(kind) {
+  const std::size_t slots = input_slots + operation.inputs.size();
+  for (std::size_t slot = 0; slot < slots; ++slot) {
+    HostTensor& tensor = tensors.emplace_back(bound.buffers()[slot].dtype, bound.buffers()[slot].layout);
+    // The first two inputs get the values that they have in a Trial.
+    if (slot != output_slot) tensor.fill(kind, 2 * seed + slot - input_slots);
   }
-  // A right integer, or NaN from a user's NaN, may have the bits of poison.
-  if (judgement.wrong == 0 && judgement.compared == judgement.elements) judgement.unwritten = 0;
-  return judgement;
+}
+
+Tensors ProgramTrial::memory() const {
+  Tensors zeros{.output = tensors[output_slot].zero()};
+  for (const HostTensor& input : std::span(tensors).subspan(input_slots)) zeros.inputs.push_back(input.zero());
+  for (const Addend addend : all_addends) {
+    zeros.addends[addend] = tensors[addend_slots + std::size_t{addend}].zero();
+    zeros.inner_addends[addend] = tensors[inner_addend_slots + std::size_t{addend}].zero();
+  }
+  return zeros;
+}
+
+Judgement ProgramTrial::judge(Int most_products) const {
+  Int terms = 0;
+  for (const ProvedPlan& plan : bound.plans()) {
+    if (operation.inputs.size() > 2) terms += count(indices_of(plan.contraction()).nest.summed);
+  }
+  return compare(tensors[output_slot], {operation, memory().zeros(), values == Values::small_integers, terms},
+                 most_products);
 }
 
 std::string to_string(const Judgement& judgement) {

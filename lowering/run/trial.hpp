@@ -9,7 +9,7 @@
 #include <optional>
 
 #include <stridewise/graph/formats/npy.hpp>
-#include <stridewise/lowering/run/cpu.hpp>
+#include <stridewise/lowering/run/programs.hpp>
 
 namespace stridewise::lowering {
 
@@ -85,7 +85,12 @@ struct Trial {
   /// Seeded inputs and a poisoned result.
   Trial(const Contraction& contraction, Values values, std::uint64_t seed);
 
-  [[nodiscard]] Memory memory() const { return {tensors[left].zero(), tensors[right].zero(), tensors[result].zero()}; }
+  [[nodiscard]] Memory memory() const {
+    return {tensors[left].zero(),
+            tensors[right].zero(),
+            tensors[result].zero(),
+            {addends[bias].zero(), addends[residual].zero()}};
+  }
 
   /// Compares the result with plain loops in f64, under the error bound of docs/lowering.md. Where all the elements
   /// would take more than `most_products`, it takes a seeded sample that includes the first and the last.
@@ -94,6 +99,20 @@ struct Trial {
   Contraction contraction;
   Values values;
   PerOperand<HostTensor> tensors;
+  PerAddend<HostTensor> addends;  ///< Empty where the epilogue has none.
+};
+
+/// The same for a program.
+struct ProgramTrial {
+  ProgramTrial(const ProvedProgram& proved, const Bindings& sizes, Values values, std::uint64_t seed);
+
+  [[nodiscard]] Tensors memory() const;
+  [[nodiscard]] Judgement judge(Int most_products = 50'000'000) const;
+
+  BoundProgram bound;
+  Operation operation;  ///< At the sizes
+  Values values;
+  std::vector<HostTensor> tensors;  ///< By slot
 };
 
 }  // namespace stridewise::lowering

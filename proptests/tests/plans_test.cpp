@@ -4,9 +4,12 @@
 #include <rapidcheck/gtest.h>
 #include <stridewise/graph/formats/elements.hpp>
 #include <stridewise/lowering/foreign_call.hpp>
-#include <stridewise/lowering/planner/planner.hpp>
+#include <stridewise/lowering/map_sizes.hpp>
+#include <stridewise/lowering/planner/programs.hpp>
+#include <stridewise/lowering/planner/symbolic.hpp>
 #include <stridewise/lowering/run/trial.hpp>
 #include <stridewise/proptests/plan_generators.hpp>
+#include <stridewise/proptests/strict_library.hpp>
 
 namespace stridewise::proptests {
 namespace {
@@ -53,6 +56,8 @@ void for_each_product(const Contraction& contraction, const std::function<void(c
   }
 }
 
+void run_fast(const ProvedPlan& proved, const Memory& memory) { run_on_cpu(proved, memory); }
+
 /// Runs plans of one contraction on small integers, whose sums are exact.
 class NaiveLoop {
  public:
@@ -62,9 +67,9 @@ class NaiveLoop {
     });
   }
 
-  bool agrees_with(const ProvedPlan& proved) {
+  bool agrees_with(const ProvedPlan& proved, const PlanRunner& run) {
     trial_.tensors[result].poison();
-    run_on_cpu(proved, trial_.memory());
+    run(proved, trial_.memory());
     const Layout<Int>& layout = trial_.contraction.layouts[result];
     for (Int position = 0; position < element_count(layout.shape); ++position) {
       const Int place = address(layout, index_at(layout.shape, position));
@@ -85,31 +90,14 @@ class NaiveLoop {
   std::map<Int, double> sums_;
 };
 
-bool calls_are_within_limits(const ProvedPlan& proved) {
-  const Target::Limits& limits = proved.target().limits;
-  bool within = true;
-  for (const Step& step : proved.plan().steps) {
-    const Gemm* gemm = std::get_if<Gemm>(&step);
-    if (gemm == nullptr) continue;
-    for_each_call(*gemm, [&](const Call& call) {
-      within &= call.m <= limits.m && call.n <= limits.n && call.k <= limits.k;
-      within &= call.batch * count(gemm->pointer_array) <= limits.batch;
-      within &= gemm->matrices[left].leading >= (gemm->matrices[left].transposed ? call.m : call.k);
-      within &= gemm->matrices[right].leading >= (gemm->matrices[right].transposed ? call.k : call.n);
-      within &= gemm->matrices[result].leading >= call.n;
-    });
-  }
-  return within;
-}
-
 RC_GTEST_PROP(Plans, EveryCandidateIsProvedAndAgreesWithANaiveLoop, ()) {
   const Target& target = any_target();
   const Contraction contraction = *contractions(target, 2000);
   NaiveLoop naive(contraction);
   for (const Candidate& candidate : candidates(contraction, target)) {
     const ProvedPlan proved = prove(contraction, target, candidate.plan);
-    RC_ASSERT(calls_are_within_limits(proved));
-    RC_ASSERT(naive.agrees_with(proved));
+    RC_ASSERT(naive.agrees_with(proved, run_strictly));
+    RC_ASSERT(naive.agrees_with(proved, run_fast));
   }
 }
 
@@ -122,11 +110,99 @@ RC_GTEST_PROP(Plans, ACorruptedPlanIsRefusedOrStillRight, ()) {
     const Plan plan = *corruptions(all[static_cast<std::size_t>(below(std::ssize(all)))].plan);
     try {
       const ProvedPlan proved = prove(contraction, target, plan);
-      RC_ASSERT(calls_are_within_limits(proved));
-      RC_ASSERT(naive.agrees_with(proved));
+      RC_ASSERT(naive.agrees_with(proved, run_strictly));
     } catch (const Refused&) {
       continue;
     }
+  }
+}
+
+void assert_right(const ProvedProgram& proved, const Bindings& sizes, const PlanRunner& run) {
+  const ProgramTrial trial(proved, sizes, Values::small_integers, 1);
+  run_stages(trial.bound, trial.memory(), run);
+  const Judgement judgement = trial.judge();
+  if (!judgement.right()) RC_FAIL(to_string(judgement));
+}
+
+Preferences any_preferences(const Operation& operation) {
+  return {.no_copy = below(2) == 1,
+          .library_only = below(2) == 1,
+          .fuse = std::holds_alternative<BackToBack>(operation.kind) && below(2) == 1};
+}
+
+RC_GTEST_PROP(Programs, AreProvedAndAgreeWithANaiveLoop, ()) {
+  const Target& target = any_target();
+  const Operation operation = *operations(target, false);
+  const ProvedProgram proved = lower(operation, target, any_preferences(operation));
+  assert_right(proved, {}, run_strictly);
+  assert_right(proved, {}, run_fast);
+}
+
+RC_GTEST_PROP(Programs, OneProofServesEverySize, ()) {
+  constexpr std::array<Int, 8> values{2, 1, 3, 4, 5, 8, 16, 0};
+  const Target& target = any_target();
+  const Operation operation = *operations(target, true);
+  const ProvedProgram proved = lower(operation, target, any_preferences(operation));
+  for (int attempt = 0; attempt < 4; ++attempt) {
+    Bindings sizes;
+    for (const std::string& name : proved.space().symbols) sizes[name] = values.at(static_cast<std::size_t>(below(8)));
+    assert_right(proved, sizes, run_strictly);
+  }
+}
+
+/// One of the plans that the planner weighs, with one thing changed.
+GuardedPlan corrupted(const GuardedPlan& good) {
+  const std::vector<Candidate> all = search(at_sizes(good.contraction(), {}), good.target(), {});
+  GuardedPlan changed(good.contraction(), good.target(), good.space());
+  changed.add(with_symbols(*corruptions(all[static_cast<std::size_t>(below(std::min<Int>(std::ssize(all), 6)))].plan)));
+  return changed;
+}
+
+/// A proved plan for a contraction with one number changed.
+GuardedPlan for_another_contraction(const GuardedPlan& good) {
+  ContractionOf<Size> contraction = good.contraction();
+  Int fields = 0;
+  map_sizes(contraction, [&](const Size& size) { return ++fields, size; });
+  Int chosen = below(fields + 2);
+  if (chosen == fields) contraction.epilogue.scale += 1;
+  if (chosen > fields) contraction.epilogue.activation = static_cast<Activation>(below(2));
+  contraction =
+      map_sizes(contraction, [&](const Size& size) { return chosen-- == 0 ? size + 2 * below(2) - 1 : size; });
+  return search(contraction, good.target(), good.space(), {}, {});
+}
+
+void corrupt(Program& program) {
+  const auto stage = program.stages.begin() + below(std::ssize(program.stages));
+  std::vector<Slice>& slices = below(2) == 0 ? stage->positions : stage->taps;
+  switch (below(8)) {
+    case 0: program.stages.erase(stage); break;
+    case 1: *stage = Stage(program.stages[0]); break;
+    case 2: stage->slots.at(static_cast<std::size_t>(below(3))) = static_cast<std::size_t>(below(12)); break;
+    case 3:
+      if (!slices.empty()) (below(2) == 0 ? slices[0].start : slices[0].step) += 2 * below(2) - 1;
+      break;
+    case 4:
+    case 5: stage->plan = for_another_contraction(stage->plan); break;
+    default: stage->plan = corrupted(stage->plan);
+  }
+}
+
+RC_GTEST_PROP(Programs, ACorruptedProgramIsRefusedOrStillRight, ()) {
+  const Target& target = any_target();
+  const Operation operation = *operations(target, false);
+  const Program good = lower(operation, target).program();
+  for (int attempt = 0; attempt < 12 && !good.stages.empty(); ++attempt) {
+    std::optional<ProvedProgram> proved;
+    try {
+      Program program = good;
+      corrupt(program);
+      proved = prove(operation, target, std::move(program));
+    } catch (const Refused&) {
+      continue;
+    } catch (const Error&) {  // The changed contraction is none.
+      continue;
+    }
+    assert_right(*proved, {}, run_strictly);
   }
 }
 
