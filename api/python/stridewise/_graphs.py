@@ -33,7 +33,7 @@ class ProofOptions(TypedDict, total=False):
     timeout: float
     save_inputs: FilePath
     emit_smt: FilePath
-    html: FilePath
+    report: FilePath
 
 
 def _request(options: Mapping[str, Any], **fields: Any) -> str:
