@@ -13,6 +13,7 @@ Command prove_command();
 Command trace_command();
 Command inspect_command();
 
+Command optimize_command();
 Command lower_command();
 Command run_command();
 Command check_gemm_command();
@@ -24,6 +25,7 @@ inline std::vector<Command> commands() {
   table.push_back(oracle_command());
   table.push_back(verify_command());
   table.push_back(prove_command());
+  table.push_back(optimize_command());
   table.push_back(lower_command());
   table.push_back(run_command());
   table.push_back(check_gemm_command());

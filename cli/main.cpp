@@ -34,7 +34,7 @@ CLI::Option* add_value(CLI::App& app, const Option& option, Json& arguments, con
 }
 
 CLI::Option* add(CLI::App& app, const Option& option, Json& arguments) {
-  std::string key = option.name.substr(option.name.find_first_not_of('-'));
+  std::string key = option.name.substr(option.name.find_first_not_of('-', option.name.find(',') + 1));
   std::ranges::replace(key, '-', '_');
   switch (option.kind) {
     case Option::Kind::text: return add_value<std::string>(app, option, arguments, key);

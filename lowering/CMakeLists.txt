@@ -47,3 +47,11 @@ if(STRIDEWISE_TESTS)
     STRIDEWISE_NVCC="$<$<BOOL:${STRIDEWISE_NVCC}>:${STRIDEWISE_NVCC}>")
   target_link_libraries(lowering_tests PRIVATE ${CMAKE_DL_LIBS})
 endif()
+
+# The rules are embedded as pairs of a name and a text, in the order of RuleSet.
+foreach(set IN ITEMS permutes identities epilogues)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/spec/rules/${set}.sw)
+  file(READ ${PROJECT_SOURCE_DIR}/spec/rules/${set}.sw text)
+  string(APPEND rule_list "{\"spec/rules/${set}.sw\", R\"sw(${text})sw\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT rules.inc CONTENT "@rule_list@" @ONLY)
