@@ -21,11 +21,19 @@ bool is_infinity(const Term& term, bool negative) {
 }
 
 /// Law extremum-identity: `maximum(x, -inf)` is `x`, also where that is NaN.
-Scalar without_identity(const Scalar& term) {
+/// Law neutral-element: so are `x + 0`, `x - 0`, `x*1` and `x/1`, though not to the bit.
+Scalar without_identity(const Scalar& term, bool bits) {
+  for (std::size_t side = 0;
+       !bits && term->extreme && term->kind == Kind::apply && term->function <= Function::divide && side < 2; ++side) {
+    const bool commutes = term->function == Function::add || term->function == Function::multiply;
+    if ((commutes || side == 1) &&
+        constant_value(term->operands[side]) == (term->function >= Function::multiply ? 1 : 0))
+      return without_identity(term->operands[1 - side], bits);
+  }
   for (std::size_t side = 0;
        term->extreme && term->kind == Kind::apply && is_float(term->type) && is_extremum(*term) && side < 2; ++side) {
     if (is_infinity(*term->operands[side], term->function == Function::maximum))
-      return without_identity(term->operands[1 - side]);
+      return without_identity(term->operands[1 - side], bits);
   }
   return term;
 }
@@ -60,8 +68,8 @@ bool Prover::equal(const Scalar& a, const Scalar& b) {
   if (scope_.recalls(equality)) return true;
   scope_.solver().check_deadline();
   if (++depth_ > max_depth) throw Undecided("the terms are too deep to compare");
-  const Scalar left = without_identity(a);
-  const Scalar right = without_identity(b);
+  const Scalar left = without_identity(a, exactness_ == Exactness::bits);
+  const Scalar right = without_identity(b, exactness_ == Exactness::bits);
   bool result = false;
   if (exactness_ == Exactness::bits || left->extreme || right->extreme || left->kind == Kind::block ||
       right->kind == Kind::block) {

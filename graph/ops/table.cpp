@@ -9,11 +9,35 @@ namespace stridewise {
 namespace {
 
 constexpr Number max_step = 0x1p31L;
+constexpr Int max_listed = 4096;
+constexpr Int max_runs = 8;
 
 Element by_formula(DType type, const Size& formula) {
   return [=](Expander& e, const Sizes& index) {
     return make_cast(type, e.value(is_float(type) ? DType::i64 : type, at_index(formula, index)));
   };
+}
+
+/// A short list of indices, such as a shuffle of channels, as a choice among runs of equal steps.
+std::optional<Size> form_in_runs(const Stored& data) {
+  if (!is_integer(data.type) || data.count() < 2 || data.count() > max_listed) return std::nullopt;
+  for (Int position = 0; position < data.count(); ++position) {
+    if (std::fabs(data[position]) > max_step) return std::nullopt;
+  }
+  Sizes index;
+  for (const Int extent : data.shape) index.push_back(extent == 1 ? 0 : axis_symbol(index.size()));
+  const Size position = flat_position(index, {data.shape.begin(), data.shape.end()});
+  std::optional<Size> form;
+  for (Int end = data.count(), runs = 0; end > 0; ++runs) {
+    if (runs == max_runs) return std::nullopt;
+    Int first = std::max<Int>(end - 2, 0);
+    const Number step = data[end - 1] - data[first];
+    while (first > 0 && data[first] - data[first - 1] == step) --first;
+    const Size run = (position - first) * static_cast<Int>(step) + static_cast<Int>(data[first]);
+    form = form ? select(lt(position, end), run, *form) : run;
+    end = first;
+  }
+  return form;
 }
 
 /// `value` is an integer expression in the sizes and the symbols of the axes. It wraps to `dtype`.
@@ -30,7 +54,9 @@ Meaning stored(Call& call) {
   if (data->is_uniform())
     return {data->type, shape,
             [value = make_number(data->type, (*data)[0])](Expander&, const Sizes&) { return value; }};
-  if (const std::optional<Size> form = affine_form(*data)) return {data->type, shape, by_formula(data->type, *form)};
+  std::optional<Size> form = affine_form(*data);
+  if (!form) form = form_in_runs(*data);
+  if (form) return {data->type, shape, by_formula(data->type, *form)};
   return {data->type, shape, [data, shape](Expander&, const Sizes& index) { return read_of(*data, index, shape); }};
 }
 

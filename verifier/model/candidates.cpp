@@ -15,7 +15,7 @@ constexpr Breadth quick_breadth{2, 64, 96, 3};
 constexpr Breadth thorough_breadth{6, 128, 256, 5};
 
 /// How unlike the two sides of a cone are.
-int imbalance_of(const Values& values, const Cone& cone) {
+int imbalance_of(const Valuation& values, const Cone& cone) {
   int contractions = 0;
   int functions = 0;
   int lone_leaves = 0;
@@ -39,7 +39,7 @@ int imbalance_of(const Values& values, const Cone& cone) {
 
 }  // namespace
 
-Candidates::Candidates(const Values& values)
+Candidates::Candidates(const Valuation& values)
     : values_(values), users_(values.joint.first_after()), anchors_(values.joint.first_after()) {
   const Joint& joint = values.joint;
   for (Ref ref = 0; joint.in_before(ref); ++ref) {

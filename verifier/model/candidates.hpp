@@ -12,7 +12,7 @@ namespace stridewise::model {
 class Candidates {
  public:
   /// `values` must have all of BEFORE.
-  explicit Candidates(const Values& values);
+  explicit Candidates(const Valuation& values);
 
   /// The likeliest first.
   [[nodiscard]] std::vector<Cone> cones_for(Value value, Id bulk, Effort effort) const;
@@ -21,7 +21,7 @@ class Candidates {
   [[nodiscard]] std::vector<Ref> shared_nodes_under(Ref ref) const;
   [[nodiscard]] std::vector<Ref> downstream_of(std::span<const Ref> starts, std::size_t limit) const;
 
-  const Values& values_;
+  const Valuation& values_;
   /// By base: the nodes that read it, and its slices.
   std::vector<std::vector<Ref>> users_;
   std::vector<bool> anchors_;

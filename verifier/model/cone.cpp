@@ -17,7 +17,7 @@ struct Reach {
 using Reached = std::map<Ref, Reach, std::greater<>>;
 
 /// Numbers the members by a walk, and not by their places in the graphs, which differ from layer to layer.
-Cone walked(const Values& values, std::vector<Value> roots, Reached reached) {
+Cone walked(const Valuation& values, std::vector<Value> roots, Reached reached) {
   Cone cone{std::move(roots), {}};
   const auto meet = [&](Ref ref) {
     if (const auto entry = reached.extract(ref))
@@ -39,7 +39,7 @@ const Cuts& no_cuts() {
 
 }  // namespace
 
-std::optional<Cone> Cone::between(const Values& values, Value old_value, Value new_value, int widening,
+std::optional<Cone> Cone::between(const Valuation& values, Value old_value, Value new_value, int widening,
                                   std::size_t limit) {
   Reached reached;
   const auto reach = [&](Ref ref, unsigned sides, int level) {
@@ -62,7 +62,7 @@ std::optional<Cone> Cone::between(const Values& values, Value old_value, Value n
   return walked(values, {old_value, new_value}, std::move(reached));
 }
 
-Cone Cone::under(const Values& values, Ref ref) {
+Cone Cone::under(const Valuation& values, Ref ref) {
   Reached reached{{ref, {}}};
   for (auto& [member, entry] : reached) {
     const Node& node = values.joint[member];
@@ -75,7 +75,7 @@ Cone Cone::under(const Values& values, Ref ref) {
 
 std::size_t Cone::number_of(Ref ref) const { return std::ranges::find(members, ref, &Member::ref) - members.begin(); }
 
-Key Cone::key(const Values& values) const {
+Key Cone::key(const Valuation& values) const {
   Key result{id_of(roots.size())};
   const auto append = [&](Value value) { result += {id_of(number_of(value.base)), value.view}; };
   std::ranges::for_each(roots, append);
@@ -88,7 +88,7 @@ Key Cone::key(const Values& values) const {
   return result;
 }
 
-CutExpansion::CutExpansion(const Values& values, Scope& scope, Cut cut, Ref neighbour)
+CutExpansion::CutExpansion(const Valuation& values, Scope& scope, Cut cut, Ref neighbour)
     : Expansion(values.joint.graph_of(neighbour), scope, no_cuts()),
       values_(values),
       cut_(std::move(cut)),

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <stridewise/verifier/expansion.hpp>
-#include <stridewise/verifier/model/values.hpp>
+#include <stridewise/verifier/model/valuation.hpp>
 
 namespace stridewise::model {
 
@@ -17,14 +17,14 @@ struct Cone {
   };
 
   /// Opens `widening` levels of shared nodes too. Nothing if that takes more than `limit` members.
-  static std::optional<Cone> between(const Values& values, Value old_value, Value new_value, int widening,
+  static std::optional<Cone> between(const Valuation& values, Value old_value, Value new_value, int widening,
                                      std::size_t limit);
   /// One node, over its operands.
-  static Cone under(const Values& values, Ref ref);
+  static Cone under(const Valuation& values, Ref ref);
 
   [[nodiscard]] std::size_t number_of(Ref ref) const;
   /// Cones with one key differ only in what their leaves hold, so one proof serves all the layers of a model.
-  [[nodiscard]] Key key(const Values& values) const;
+  [[nodiscard]] Key key(const Valuation& values) const;
 
   std::vector<Value> roots;
   /// In the order in which a walk from the roots meets them.
@@ -38,7 +38,7 @@ class CutExpansion : public Expansion {
   using Cut = std::function<std::optional<std::size_t>(Ref)>;
 
   /// The ids of `read` and `truth_of` are of the graph that `neighbour` is in.
-  CutExpansion(const Values& values, Scope& scope, Cut cut, Ref neighbour = 0);
+  CutExpansion(const Valuation& values, Scope& scope, Cut cut, Ref neighbour = 0);
 
   Scalar at(Value value, const Sizes& index);
 
@@ -50,7 +50,7 @@ class CutExpansion : public Expansion {
  private:
   Scalar element(NodeId id, const Sizes& index) override { return at(values_.operand(user_, id), index); }
 
-  const Values& values_;
+  const Valuation& values_;
   Cut cut_;
   Ref user_;
 };

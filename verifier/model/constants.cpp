@@ -13,7 +13,7 @@ constexpr double far_corner = 1e300;
 
 }  // namespace
 
-Constants::Constants(Values& values, Tables& tables) : values_(values), tables_(tables) {
+Constants::Constants(Valuation& values, Tables& tables) : values_(values), tables_(tables) {
   const Joint& joint = values.joint;
   for (Ref ref = 0; joint.in_before(ref); ++ref) {
     if (!joint.traits(ref).needed || !joint.traits(ref).is_static) continue;

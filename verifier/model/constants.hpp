@@ -8,7 +8,7 @@ namespace stridewise::model {
 class Constants {
  public:
   /// `values` must have all of BEFORE.
-  Constants(Values& values, Tables& tables);
+  Constants(Valuation& values, Tables& tables);
 
   std::optional<Match> match(Ref ref);
 
@@ -18,7 +18,7 @@ class Constants {
   Table table_of(Ref ref, const Sizes& index, const Extents& extents);
   std::optional<Match> compared(Ref old_node, const Sizes& old_index, Ref new_node);
 
-  Values& values_;
+  Valuation& values_;
   Tables& tables_;
   /// By bulk. Nodes are filed by their corners once a constant of that bulk asks.
   std::unordered_map<Id, std::vector<Ref>> waiting_;

@@ -115,6 +115,24 @@ void Joint::mark_uses(Ref user, std::vector<int>& users) {
   }
 }
 
+void Joint::mark_masked(std::span<const Ref> twins) {
+  std::vector<bool> extreme(size());
+  for (Ref ref = 0; ref < size(); ++ref) {
+    const Node& node = (*this)[ref];
+    if (!traits_[ref].needed || !is_float(node.type) || node.is("softmax")) continue;
+    Expander expander(graph_of(ref));
+    extreme[ref] = node.stored() != nullptr ? read_of(*(*this)[twins[ref]].stored(), {}, {})->extreme
+                   : node.is("constant")
+                       ? node.element(expander, {})->extreme
+                       : node.is("opaque") ||
+                             std::ranges::any_of(node.operands, [&](NodeId id) { return extreme[beside(ref, id)]; });
+  }
+  for (Ref ref = size(); ref-- > 0;) {
+    if (!(traits_[ref].role == Role::view ? traits_[ref].anchor : extreme[ref])) continue;
+    for (const NodeId id : (*this)[ref].operands) traits_[beside(ref, id)].anchor = true;
+  }
+}
+
 std::string Joint::describe(Ref ref) const {
   const Node& node = (*this)[ref];
   const bool own_name = node.operands.empty() && !node.name.empty();

@@ -49,6 +49,9 @@ class Joint {
   };
   [[nodiscard]] const Traits& traits(Ref ref) const { return traits_[ref]; }
 
+  /// Ring laws stop at an infinity, so what is added to a mask is an anchor too. `twins` are from weights.hpp.
+  void mark_masked(std::span<const Ref> twins);
+
   const Problem& problem;
 
  private:

@@ -123,7 +123,7 @@ std::optional<Sizes> Lemmas::guess(Scope& scope, const Cone& cone, Layout layout
   return scope.simplify(in_range(index, old_shape)).is_true() ? std::optional(index) : std::nullopt;
 }
 
-void Lemmas::compare(Scope& scope, const Cone& cone, std::span<const Loop> free, Lemma& lemma) const {
+void Lemmas::compare(Scope& scope, const Cone& cone, std::span<const Loop> free, Lemma& lemma) {
   const Joint& joint = values_.joint;
   const auto terms = [&](const CutExpansion::Cut& cut) {
     CutExpansion expansion(values_, scope, cut);
@@ -132,17 +132,20 @@ void Lemmas::compare(Scope& scope, const Cone& cone, std::span<const Loop> free,
   };
   const auto has = [&](const auto& property) { return std::ranges::any_of(cone.members, property); };
   const auto is_constant = [&](Ref ref) { return joint.traits(ref).is_static && is_float(joint[ref].type); };
-  const bool new_weight = has([&](const Cone::Member& member) {
-    return member.is_leaf && member.sides == Cone::after && is_constant(member.ref);
-  });
-  if (!new_weight || effort_ == Effort::thorough) {
+  const auto has_own_weight = [&](Cone::Side side) {
+    return has(
+        [&](const Cone::Member& member) { return member.is_leaf && member.sides == side && is_constant(member.ref); });
+  };
+  if (!has_own_weight(Cone::after)) {
     const auto [before, after] = terms(leaves_of(cone));
     lemma.needs_weights = has([&, partial = after->partial](const Cone::Member& member) {
       return is_constant(member.ref) && (member.is_leaf ? partial && values_.summary(member.ref).sign != Sign::any
                                                         : joint[member.ref].stored() != nullptr);
     });
+    const bool apart = !alike(before, after) && probe_.tells_apart(before, after, free);
+    if (apart && !has_own_weight(Cone::before)) return;
     for (const Exactness exactness : {Exactness::bits, Exactness::reals}) {
-      if (!Prover(scope, exactness).refines(before, after)) continue;
+      if (apart || !Prover(scope, exactness).refines(before, after)) continue;
       lemma.exactness = exactness;
       return;
     }

@@ -5,6 +5,7 @@
 #include <stridewise/verifier/model/cone.hpp>
 #include <stridewise/verifier/model/folding.hpp>
 #include <stridewise/verifier/model/match.hpp>
+#include <stridewise/verifier/model/probe.hpp>
 
 namespace stridewise::model {
 
@@ -13,8 +14,13 @@ Scope scope_of(Solver& solver, const Problem& problem, const Case& given);
 
 class Lemmas {
  public:
-  Lemmas(Values& values, Tables& tables, Solver& solver, const Case& given, Effort effort)
-      : values_(values), tables_(tables), solver_(solver), given_(given), effort_(effort) {}
+  Lemmas(Valuation& values, Tables& tables, Solver& solver, const Case& given, Effort effort)
+      : values_(values),
+        tables_(tables),
+        solver_(solver),
+        given_(given),
+        effort_(effort),
+        probe_(solver, given.facts) {}
 
   /// What the laws may take for granted of a node whose operands have their summaries.
   Summary summary_of(Ref ref);
@@ -45,14 +51,15 @@ class Lemmas {
 
   std::optional<Sizes> guess(Scope& scope, const Cone& cone, Layout layout, std::span<const Loop> free) const;
   Lemma attempt(const Cone& cone, Layout layout, const Lemma* failed);
-  void compare(Scope& scope, const Cone& cone, std::span<const Loop> free, Lemma& lemma) const;
+  void compare(Scope& scope, const Cone& cone, std::span<const Loop> free, Lemma& lemma);
   bool numbers_agree(const Cone& cone, std::span<const Fold> folds, Match& match);
 
-  Values& values_;
+  Valuation& values_;
   Tables& tables_;
   Solver& solver_;
   const Case& given_;
   Effort effort_;
+  Probe probe_;
   std::unordered_map<Key, Summary> summaries_;
   std::unordered_map<Key, Lemma> lemmas_;
 };

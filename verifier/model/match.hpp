@@ -1,7 +1,7 @@
 #pragma once
 
 #include <stridewise/verifier/model/agreement.hpp>
-#include <stridewise/verifier/model/values.hpp>
+#include <stridewise/verifier/model/valuation.hpp>
 
 namespace stridewise::model {
 

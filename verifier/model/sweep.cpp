@@ -16,7 +16,9 @@ constexpr int every_level = 1 << 20;
 }  // namespace
 
 Statics::Statics(const Problem& problem, Solver& solver)
-    : joint(problem), twins(first_twins(joint)), tables(joint, solver) {}
+    : joint(problem), twins(first_twins(joint)), tables(joint, solver) {
+  joint.mark_masked(twins);
+}
 
 Sweep::Sweep(Statics& statics, Solver& solver, const Case& given, Effort effort, Grounds& grounds)
     : scope(scope_of(solver, statics.joint.problem, given)),
@@ -57,6 +59,20 @@ bool Sweep::recognise(Ref ref) {
   if (found == loosely_known_.end() || !may_follow(found->second)) return false;
   accept(ref, {values[found->second], Exactness::reals});
   return true;
+}
+
+/// An optimiser drops `ids + 0`, and no cone can show that of an index.
+void Sweep::skip_if_idle(Ref ref) {
+  const Node& node = joint_[ref];
+  if (is_float(node.type) || node.operands.size() != 2 || values.is_open(ref) || is_empty(values.shape({ref}))) return;
+  for (const std::size_t side : {0, 1}) {
+    const Value operand = values.operand(ref, node.operands[side]);
+    if (!values.is_open(values.operand(ref, node.operands[1 - side]).base) ||
+        values.outline(joint_.beside(ref, node.operands[side])) != values.outline(ref))
+      continue;
+    const std::optional<Cone> cone = Cone::between(values, {ref}, operand, 0, max_members);
+    if (cone && lemmas.prove(*cone, {.same_layout = true, .may_round = false})) return values.assign(ref, operand);
+  }
 }
 
 /// Later nodes may be recognised as this one.
@@ -128,6 +144,7 @@ void Sweep::run() {
   for (; joint_.in_before(ref); ++ref) {
     if (!matters(ref) || recognise(ref)) continue;
     summarise(ref);
+    skip_if_idle(ref);
     keep(ref);
     if (values.summary(ref).restricted) grounds_.restricted.insert(ref);
     if (joint_[ref].is("softmax") && values.summary(values.operand(ref, joint_[ref].operands[0]).base).extreme)

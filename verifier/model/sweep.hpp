@@ -38,13 +38,14 @@ class Sweep {
   bool proves_equal(Ref old_output, Ref new_output);
 
   Scope scope;
-  Values values;
+  Valuation values;
   Lemmas lemmas;
   /// The first node of AFTER from which on no partner was found.
   std::optional<Ref> lost_at;
 
  private:
   bool recognise(Ref ref);
+  void skip_if_idle(Ref ref);
   void keep(Ref ref);
   void find_partner(Ref ref, const Candidates& candidates, Constants& constants);
   std::optional<Match> proved(const Cone& cone, Lemmas::Terms terms);

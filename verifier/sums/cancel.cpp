@@ -9,6 +9,7 @@
 #include <stridewise/verifier/prover.hpp>
 #include <stridewise/verifier/sums/correspondence.hpp>
 #include <stridewise/verifier/sums/normal_form.hpp>
+#include <stridewise/verifier/sums/signs.hpp>
 
 namespace stridewise {
 namespace {
@@ -156,6 +157,13 @@ bool Prover::covered(const Summand& member, std::span<const Summand> others) {
   };
   for (const Summand& other : others) {
     if (!anchors.empty() && !shares_a_tensor(other)) continue;
+    // The same value at every point, such as padding: any point will do.
+    if (!other.loops.empty() && !uses_loops(other.factors[0].atom, other.loops) &&
+        alike(member.factors[0].atom, other.factors[0].atom)) {
+      const Summand apart = renamed(scope_, other);
+      rest.guard = rest.guard && !at_either_end(apart.loops, apart.guard);
+      if (is_empty(rest, false)) return true;
+    }
     const std::optional<Overlap> common = overlap(rest, renamed(scope_, other), std::array<std::size_t, 1>{0}, false);
     if (!common) continue;
     rest.guard = rest.guard && !common->where;

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <stridewise/verifier/sums/constants.hpp>
 #include <stridewise/verifier/sums/signs.hpp>
 #include <stridewise/verifier/sums/summand.hpp>
@@ -31,6 +33,9 @@ bool is_positive(Scope& scope, const Scalar& term, bool or_zero) {
   }
   switch (term->function) {
     case Function::exp: return true;
+    case Function::arctan:
+    case Function::tanh:
+    case Function::erf: return operand(0, or_zero);
     case Function::abs:
     case Function::sqrt: return or_zero || operand(0, false);
     case Function::add:
@@ -52,6 +57,22 @@ bool is_positive(Scope& scope, const Scalar& term, bool or_zero) {
 }
 
 Condition at_either_end(std::span<const Loop> loops, const Condition& kept) {
+  // The axes of a window have nothing to do with each other, so each may take its own point.
+  if (loops.size() > 1) {
+    const auto is_apart = [&](const auto& expression) {
+      return std::ranges::none_of(loops.subspan(1),
+                                  [&](const Loop& loop) { return mentions(expression, loop.name()); });
+    };
+    Condition own;
+    Condition rest;
+    for (const Condition& part : conjuncts(kept)) {
+      Condition& side = mentions(part, loops[0].name()) ? own : rest;
+      side = side && part;
+    }
+    const auto follows = [&](const Loop& loop) { return mentions(loop.extent, loops[0].name()); };
+    if (is_apart(own) && std::ranges::none_of(loops, follows))
+      return at_either_end(loops.first(1), own) && at_either_end(loops.subspan(1), rest);
+  }
   Substitution first;
   Substitution last;
   for (const Loop& loop : loops) {

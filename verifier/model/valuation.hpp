@@ -42,10 +42,10 @@ struct Summary {
 Sizes plain_index(const Sizes& shape);
 Condition in_range(const Sizes& index, const Sizes& shape);
 
-class Values {
+class Valuation {
  public:
   /// `scope` has the facts about sizes, and no variable below `max_tensor_rank` is its own.
-  Values(const Joint& nodes, Scope& scope);
+  Valuation(const Joint& nodes, Scope& scope);
 
   /// Gives the node its form, and itself as its value. Its operands must have been added.
   void add(Ref ref);

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include <stridewise/graph/ops/op.hpp>
-#include <stridewise/verifier/model/values.hpp>
+#include <stridewise/verifier/model/valuation.hpp>
 
 namespace stridewise::model {
 namespace {
@@ -32,12 +32,12 @@ Condition in_range(const Sizes& index, const Sizes& shape) {
   return all(std::move(ranges));
 }
 
-Values::Values(const Joint& nodes, Scope& scope) : joint(nodes), scope_(scope), entries_(nodes.size()) {}
+Valuation::Valuation(const Joint& nodes, Scope& scope) : joint(nodes), scope_(scope), entries_(nodes.size()) {}
 
-Id Values::id_for(Key key) { return keys_.try_emplace(std::move(key), keys_.size()).first->second; }
-Id Values::id_for(const std::string& word) { return words_.try_emplace(word, words_.size()).first->second; }
+Id Valuation::id_for(Key key) { return keys_.try_emplace(std::move(key), keys_.size()).first->second; }
+Id Valuation::id_for(const std::string& word) { return words_.try_emplace(word, words_.size()).first->second; }
 
-Id Values::id_for(const Size& size) {
+Id Valuation::id_for(const Size& size) {
   if (const auto found = size_ids_.find(size); found != size_ids_.end()) return found->second;
   const Size simple = scope_.simplify(size);
   const auto [entry, is_new] = size_ids_.try_emplace(simple, sizes_.size());
@@ -46,7 +46,7 @@ Id Values::id_for(const Size& size) {
   return size_ids_[size] = id;
 }
 
-Id Values::shape_id(const Sizes& shape) {
+Id Valuation::shape_id(const Sizes& shape) {
   Key key;
   for (const Size& extent : shape) key += id_for(extent);
   const auto [entry, is_new] = shape_ids_.try_emplace(key, shapes_.size());
@@ -58,7 +58,7 @@ Id Values::shape_id(const Sizes& shape) {
   return entry->second;
 }
 
-void Values::append(Key& key, const Argument& argument) {
+void Valuation::append(Key& key, const Argument& argument) {
   key += id_of(argument.value.index());
   if (const auto* size = argument.as<Size>()) key += id_for(*size);
   if (const auto* number = argument.as<Rational>()) key += id_for(number->get_str());
@@ -70,7 +70,7 @@ void Values::append(Key& key, const Argument& argument) {
   }
 }
 
-int Values::open_depth(Ref ref) const {
+int Valuation::open_depth(Ref ref) const {
   const Node& node = joint[ref];
   const Role role = joint.traits(ref).role;
   if (node.op == nullptr || node.is("opaque") || role == Role::contraction) return 0;
@@ -89,7 +89,7 @@ int Values::open_depth(Ref ref) const {
   return depth;
 }
 
-void Values::add(Ref ref) {
+void Valuation::add(Ref ref) {
   const Node& node = joint[ref];
   Entry& entry = entries_[ref];
   const Id type = id_of(static_cast<std::size_t>(node.type));
@@ -105,11 +105,11 @@ void Values::add(Ref ref) {
   entry.open_depth = open_depth(ref);
 }
 
-const Sizes& Values::shape(Value value) const {
+const Sizes& Valuation::shape(Value value) const {
   return shapes_[value.view == 0 ? entries_[value.base].shape : views_[value.view].shape];
 }
 
-Sizes Values::source(Value value, const Sizes& index) const {
+Sizes Valuation::source(Value value, const Sizes& index) const {
   if (value.view == 0) return index;
   Substitution at;
   for (const Size& position : index) at.emplace(index_variable(static_cast<int>(at.size())).atom()->name(), position);
@@ -118,7 +118,7 @@ Sizes Values::source(Value value, const Sizes& index) const {
   return result;
 }
 
-Value Values::viewed(Value value, const Sizes& shape, const Sizes& index) {
+Value Valuation::viewed(Value value, const Sizes& shape, const Sizes& index) {
   const Id own_shape = shape_id(shape);
   const Sizes plain = plain_index(shapes_[own_shape]);
   Sizes at = source(value, index);
@@ -134,7 +134,7 @@ Value Values::viewed(Value value, const Sizes& shape, const Sizes& index) {
   return {value.base, entry->second};
 }
 
-Value Values::through_view(Ref ref) {
+Value Valuation::through_view(Ref ref) {
   const Node& node = joint[ref];
   const Value below = operand(ref, node.operands[0]);
   const Key step{entries_[ref].loose_form, below.view, entries_[below.base].shape};
@@ -146,13 +146,13 @@ Value Values::through_view(Ref ref) {
   return value;
 }
 
-Key Values::key(Ref ref) const {
+Key Valuation::key(Ref ref) const {
   Key result{entries_[ref].form};
   for (const NodeId id : joint[ref].operands) result += {id_of(operand(ref, id).base), operand(ref, id).view};
   return result;
 }
 
-Key Values::loose_key(Ref ref) const {
+Key Valuation::loose_key(Ref ref) const {
   Key result = key(ref);
   result[0] = entries_[ref].loose_form;
   const bool commutes = joint[ref].is("add") || joint[ref].is("multiply");
@@ -161,7 +161,7 @@ Key Values::loose_key(Ref ref) const {
   return result;
 }
 
-void Values::summarise(Ref ref, const Summary& summary) {
+void Valuation::summarise(Ref ref, const Summary& summary) {
   const auto found = std::ranges::find(summaries_, summary);
   entries_[ref].summary = id_of(found - summaries_.begin());
   if (found == summaries_.end()) summaries_.push_back(summary);
