@@ -6,3 +6,6 @@ set_source_files_properties(inspect.cpp operations.cpp plans.cpp runs.cpp PROPER
 add_subdirectory(c)
 stridewise_tests(api stridewise::api)
 set_source_files_properties(optimize.cpp PROPERTIES COMPILE_OPTIONS -O0)
+if(STRIDEWISE_TESTS)
+  target_sources(api_tests PRIVATE $<FILTER:$<TARGET_OBJECTS:gpu_tests>,INCLUDE,emulation>)
+endif()

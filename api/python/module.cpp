@@ -10,4 +10,5 @@ NB_MODULE(_core, module) {
   nb::exception<Undecided>(module, "Undecided", PyExc_RuntimeError).doc() = "A fair question that is left open.";
   bind_layouts(module);
   bind_requests(module);
+  bind_einsum(module);
 }

@@ -12,4 +12,6 @@ assert stridewise.why_copy(values, (6, 5, 4)) is not None
 attention = Path(__file__).parents[1] / "attention"
 stridewise.assert_equivalent(attention / "before.sw", attention / "after.sw")
 
+weights = np.ones((2, 3, 5, 5), dtype=np.float32)
+assert np.array_equal(stridewise.einsum("bhqk,bhkd->bhqd", weights, values), weights @ values)
 print("all three hold")

@@ -10,6 +10,7 @@ except ImportError as error:
         "  sudo apt-get install libz3-dev libopenblas-dev libgmp-dev libfmt-dev libonnx-dev libprotobuf-dev"
     ) from None
 
+from ._einsum import einsum
 from ._graphs import assert_equivalent, prove, trace, verify
 from ._layouts import ask, layout_of, plan, view, why_copy
 from ._reports import Report, Reports
@@ -23,6 +24,7 @@ __all__ = [
     "__version__",
     "ask",
     "assert_equivalent",
+    "einsum",
     "layout_of",
     "plan",
     "prove",

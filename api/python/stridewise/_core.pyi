@@ -1,5 +1,5 @@
-from collections.abc import Sequence
-from typing import SupportsIndex, TypeAlias, final, overload
+from collections.abc import Callable, Sequence
+from typing import Any, SupportsIndex, TypeAlias, final, overload
 
 _Integers: TypeAlias = Sequence[SupportsIndex]
 
@@ -64,3 +64,12 @@ class Stop:
 def dlpack_layout(array: object, /) -> Layout: ...
 def answer(request: str, /) -> str: ...
 def run(command: str, request: str, stop: Stop, /) -> tuple[str, int]: ...
+def einsum(
+    equation: str,
+    arrays: tuple[object, ...],
+    out: object,
+    allocate: Callable[[tuple[int, ...], Any], object],
+    dtype: object,
+    stream: int,
+    /,
+) -> Any: ...

@@ -33,7 +33,6 @@ class ProofOptions(TypedDict, total=False):
     timeout: float
     save_inputs: FilePath
     emit_smt: FilePath
-    report: FilePath
 
 
 def _request(options: Mapping[str, Any], **fields: Any) -> str:
@@ -86,6 +85,8 @@ def prove(
     return Reports(map(judged, entries))
 
 
-def trace(log: FilePath, *, target: str = "rocblas", **options: Unpack[ProofOptions]) -> Report:
+def trace(
+    log: FilePath, *, target: str = "rocblas", report: FilePath | None = None, **options: Unpack[ProofOptions]
+) -> Report:
     """Checks a compiler's log pass by pass. The report is true where every step is proved and has no violation."""
-    return _calls.report("trace", _request(options, log=log, target=target))
+    return _calls.report("trace", _request(options, log=log, target=target, report=report))

@@ -55,8 +55,9 @@ def test_rules_are_true_only_if_all_are_proved(root: Path) -> None:
     assert [(report["rule"], report.condition) for report in reports] == [(right, None), (wrong, "A == 1 or B == 1")]
 
 
-def test_a_log_with_a_violation_is_false(root: Path) -> None:
-    report = stridewise.trace(root / "examples/attention.trace")
+def test_a_log_with_a_violation_is_false(root: Path, tmp_path: Path) -> None:
+    report = stridewise.trace(root / "examples/attention.trace", report=tmp_path / "step.html")
+    assert (tmp_path / "step.html").is_file()
     assert not report and report["steps"][-1]["violations"]
 
 
