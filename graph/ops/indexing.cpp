@@ -44,7 +44,8 @@ Meaning gather(Call& call) {
   const Indices indices(call);
   const std::size_t axis = call.axis("axis", x.rank());
   const std::size_t after = axis + indices.tensor.rank();
-  call.require_of_each(indices.tensor, [&](const Size& index) { return fits(index, x.shape[axis]); }, outside(x.shape[axis]));
+  call.require_of_each(
+      indices.tensor, [&](const Size& index) { return fits(index, x.shape[axis]); }, outside(x.shape[axis]));
   return {x.type, joined(joined(part(x.shape, 0, axis), indices.tensor.shape), part(x.shape, axis + 1, x.rank())),
           [=](Expander& e, const Sizes& index) {
             const Size position = indices.at(e, part(index, axis, after), x.shape[axis]);
@@ -80,7 +81,7 @@ struct Tuples {
   Tuples(Call& call, const Tensor& x, std::size_t batch) : indices(call) {
     const Sizes& shape = indices.tensor.shape;
     if (shape.size() <= batch) call.fail("the indices have too few axes");
-    if (!shape.back().constant()) throw Undecided("index tuples whose length is no constant are not modelled");
+    if (!shape.back().constant()) throw Undecided("index tuples whose length is no constant");
     const auto length = static_cast<std::size_t>(shape.back().constant_term());
     if (length < 1 || length > x.rank() || batch + length > x.rank()) call.fail("the index tuples do not fit the rank");
     outer = part(shape, 0, shape.size() - 1);
@@ -131,13 +132,13 @@ class Scatter {
     const std::map<std::string, Function> functions{
         {"add", Function::add}, {"mul", Function::multiply}, {"max", Function::maximum}, {"min", Function::minimum}};
     if (call.word("reduction") == "none") return;
-    if (!functions.contains(call.word("reduction")) || x_.type == DType::boolean)
-      throw Undecided("that reduction is not modelled");
+    if (!functions.contains(call.word("reduction")) || x_.type == DType::boolean) throw Undecided("that reduction");
     reduction_ = functions.at(call.word("reduction"));
   }
 
   /// The updates that may land at `index` are `source` of each point below `extents`, and `lands` tells which do.
-  Scalar element(Expander& e, const Sizes& index, const Sizes& extents, const std::function<Sizes(const Sizes&)>& source,
+  Scalar element(Expander& e, const Sizes& index, const Sizes& extents,
+                 const std::function<Sizes(const Sizes&)>& source,
                  const std::function<Condition(const Sizes&)>& lands) const {
     const DType type = x_.type;
     const Function function = reduction_.value_or(type == DType::boolean ? Function::logical_or : Function::add);

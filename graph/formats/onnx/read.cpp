@@ -18,7 +18,7 @@ constexpr int max_call_depth = 64;
 const std::unordered_map<std::string_view, Values (*)(Step&)>& translations() {
   static const auto table = [] {
     std::unordered_map<std::string_view, Values (*)(Step&)> by_name;
-    for (const auto family : {index_translations, norm_translations, pointwise_translations, product_translations,
+    for (const auto family : {opaque_translations, attention_translations, resize_translations, index_translations, norm_translations, pointwise_translations, product_translations, quantisation_translations,
                               reduction_translations, shape_translations, source_translations, window_translations}) {
       for (const Translation& translation : family()) by_name.emplace(translation.op, translation.translate);
     }
@@ -322,7 +322,9 @@ Graph to_graph(const Model& model, const ReadOptions& options) {
 
 std::vector<std::string> modelled_ops() {
   std::vector<std::string> ops{"If"};
-  for (const auto& [op, translation] : translations()) ops.emplace_back(op);
+  for (const auto& [op, translation] : translations()) {
+    if (std::ranges::count(opaque_translations(), op, &Translation::op) == 0) ops.emplace_back(op);
+  }
   std::ranges::sort(ops);
   return ops;
 }

@@ -91,11 +91,14 @@ struct Translation {
   Values (*translate)(Step&);
 };
 
+/// These give opaque results, of the right types and shapes.
+std::span<const Translation> opaque_translations();
 std::span<const Translation> attention_translations();
 std::span<const Translation> index_translations();
 std::span<const Translation> norm_translations();
 std::span<const Translation> pointwise_translations();
 std::span<const Translation> product_translations();
+std::span<const Translation> quantisation_translations();
 std::span<const Translation> reduction_translations();
 std::span<const Translation> resize_translations();
 std::span<const Translation> shape_translations();

@@ -147,8 +147,12 @@ Values mean_variance_norm(Step& step) {
   const Value x = step.floats();
   if (step.opset < 9) Step::refuse("the form before opset 9");
   step.fuse();
-  const Standardised result = standardised(x, step.integers("axes").value_or(Integers{0, 2, 3}), 0, true, x.type());
-  return {(x - result.mean) / (result.deviation + number(x, to_rational(1e-9F)))};
+  Integers axes = step.integers("axes").value_or(Integers{0, 2, 3});
+  if (axes.empty()) axes = axes_between(0, x.rank());
+  const Value wide = cast(x, promote(x.type(), DType::f32));
+  const Value centred = wide - reduce("mean", wide, axes);
+  const Value deviation = apply("sqrt", {reduce("mean", centred * centred, axes)});
+  return {cast(centred / (deviation + number(wide, step.real("epsilon", 1e-9F))), x.type())};
 }
 
 Values lp_norm(Step& step) {

@@ -10,7 +10,7 @@ namespace {
 std::string_view primitive(const Step& step) {
   static const std::map<std::string_view, std::string_view> ops{
       {"Abs", "abs"},         {"Add", "add"},         {"And", "logical_and"}, {"Atan", "arctan"},
-      {"Ceil", "ceil"},       {"Cos", "cos"},         {"Equal", "equal"},     {"Erf", "erf"},
+      {"Ceil", "ceil"},       {"Cos", "cos"},         {"Equal", "equal"},     
       {"Exp", "exp"},         {"Floor", "floor"},     {"Greater", "greater"}, {"GreaterOrEqual", "greater_equal"},
       {"IsNaN", "isnan"},     {"Less", "less"},       {"Log", "log"},         {"LessOrEqual", "less_equal"},
       {"Max", "maximum"},     {"Min", "minimum"},     {"Mul", "multiply"},    {"Neg", "negative"},
@@ -99,24 +99,38 @@ Values clip(Step& step) {
   return {clipped(x, low, bound("max", 2))};
 }
 
+Value activated(Step& step, std::string_view op) {
+  return onnx::activated(step.input(0), op, [&](std::string_view name, float otherwise) { return step.real(name, otherwise); });
+}
+
 Values activation(Step& step) {
   step.fuse();
-  return {activated(step.input(0), step.node.op,
-                    [&](std::string_view name, float otherwise) { return step.real(name, otherwise); })};
+  return {activated(step, step.node.op)};
+}
+
+Value stated_gelu(Step& step, const Value& x) {
+  const std::string form = step.node.domain.empty() ? step.text("approximate", "none") : "none";
+  if (form != "none" && form != "tanh") Step::refuse("approximate=" + form);
+  return form == "tanh" || step.node.op == "FastGelu" ? tanh_gelu(x) : erf_gelu(x);
 }
 
 Values gelu(Step& step) {
-  const std::string form = step.node.op == "FastGelu" ? "tanh"
-                           : step.node.domain.empty() ? step.text("approximate", "none")
-                                                      : "none";
-  if (form != "none" && form != "tanh") Step::refuse("approximate=" + form);
   step.fuse();
-  const Value bias = step.node.op == "Gelu"       ? Value()
-                     : step.node.op == "BiasGelu" ? step.like_first(1)
-                                                  : step.optional_like_first(1);
-  if (bias) step.require_shape(bias, {step.floats().extent(-1)}, "the bias");
-  const Value x = biased(step.floats(), bias);
-  return {form == "tanh" ? tanh_gelu(x) : erf_gelu(x)};
+  const Value bias = step.node.op == "Gelu" ? Value() : step.optional_like_first(1);
+  if (bias || step.node.op == "BiasGelu") step.require_shape(step.input(1), {step.floats().extent(-1)}, "the bias");
+  return {stated_gelu(step, biased(step.floats(), bias))};
+}
+
+Values gated_unit(Step& step) {
+  step.fuse();
+  step.require_shape(step.input(1), step.floats().shape(), "the second input");
+  return {(step.node.op == "GeGLU" ? stated_gelu(step, step.floats()) : activated(step, "Swish")) * step.like_first(1)};
+}
+
+Values near_zero(Step& step) {
+  step.fuse();
+  const Value x = step.floats();
+  return {step.node.op == "Expm1" ? apply("exp", {x}) - number(x, 1) : apply("log", {number(x, 1) + x})};
 }
 
 Values bias_split_gelu(Step& step) {
@@ -179,72 +193,20 @@ Values dropout(Step& step) {
 }
 
 constexpr auto translations = std::to_array<Translation>({
-    {"Abs", unary},
-    {"Add", binary},
-    {"And", logical},
-    {"Atan", of_floats},
-    {"Cast", convert},
-    {"CastLike", convert},
-    {"Ceil", of_floats},
-    {"Celu", activation},
-    {"Clip", clip},
-    {"Cos", of_floats},
-    {"Cosh", trigonometric},
-    {"Div", divide},
-    {"Dropout", dropout},
-    {"Elu", activation},
-    {"Equal", binary},
-    {"Erf", erf},
-    {"Exp", of_floats},
-    {"Floor", of_floats},
-    {"Gelu", gelu},
-    {"Greater", binary},
-    {"GreaterOrEqual", binary},
-    {"HardSigmoid", activation},
-    {"HardSwish", activation},
-    {"Identity", identity},
-    {"IsInf", is_infinite},
-    {"IsNaN", of_floats},
-    {"LeakyRelu", activation},
-    {"Less", binary},
-    {"LessOrEqual", binary},
-    {"Log", of_floats},
-    {"Max", variadic},
-    {"Mean", mean},
-    {"Min", variadic},
-    {"Mish", activation},
-    {"Mod", modulo},
-    {"Mul", binary},
-    {"Neg", unary},
-    {"Not", logical},
-    {"Or", logical},
-    {"PRelu", parametric_relu},
-    {"Pow", power},
-    {"Reciprocal", of_floats},
-    {"Relu", unary},
-    {"Round", of_floats},
-    {"Selu", activation},
-    {"Shrink", shrink},
-    {"Sigmoid", of_floats},
-    {"Sign", unary},
-    {"Sin", of_floats},
-    {"Sinh", trigonometric},
-    {"Softplus", activation},
-    {"Softsign", activation},
-    {"Sqrt", of_floats},
-    {"Sub", binary},
-    {"Sum", variadic},
-    {"Swish", activation},
-    {"Tan", trigonometric},
-    {"Tanh", of_floats},
-    {"ThresholdedRelu", activation},
-    {"Where", choose},
-    {"Xor", logical},
-    {"com.microsoft.BiasAdd", bias_add},
-    {"com.microsoft.BiasGelu", gelu},
-    {"com.microsoft.BiasSplitGelu", bias_split_gelu},
-    {"com.microsoft.FastGelu", gelu},
-    {"com.microsoft.Gelu", gelu},
+    {"Abs", unary}, {"Add", binary}, {"And", logical}, {"Atan", of_floats}, {"Cast", convert}, {"CastLike", convert},
+    {"Ceil", of_floats}, {"Celu", activation}, {"Clip", clip}, {"Cos", of_floats}, {"Cosh", trigonometric},
+    {"Div", divide}, {"Dropout", dropout}, {"Elu", activation}, {"Equal", binary}, {"Erf", erf},
+    {"Exp", of_floats}, {"Expm1", near_zero}, {"Floor", of_floats}, {"GeGLU", gated_unit}, {"Gelu", gelu}, {"Greater", binary}, {"GreaterOrEqual", binary},
+    {"HardSigmoid", activation}, {"HardSwish", activation}, {"Identity", identity}, {"IsInf", is_infinite},
+    {"IsNaN", of_floats}, {"LeakyRelu", activation}, {"Less", binary}, {"LessOrEqual", binary}, {"Log", of_floats},
+    {"Log1p", near_zero}, {"Max", variadic}, {"Mean", mean}, {"Min", variadic}, {"Mish", activation}, {"Mod", modulo}, {"Mul", binary},
+    {"Neg", unary}, {"Not", logical}, {"Or", logical}, {"PRelu", parametric_relu}, {"Pow", power},
+    {"Reciprocal", of_floats}, {"Relu", unary}, {"Round", of_floats}, {"Selu", activation}, {"Shrink", shrink},
+    {"Sigmoid", of_floats}, {"Sign", unary}, {"Sin", of_floats}, {"Sinh", trigonometric}, {"Softplus", activation},
+    {"Softsign", activation}, {"Sqrt", of_floats}, {"Sub", binary}, {"Sum", variadic}, {"SwiGLU", gated_unit}, {"Swish", activation},
+    {"Tan", trigonometric}, {"Tanh", of_floats}, {"ThresholdedRelu", activation}, {"Where", choose}, {"Xor", logical},
+    {"com.microsoft.BiasAdd", bias_add}, {"com.microsoft.BiasGelu", gelu},
+    {"com.microsoft.BiasSplitGelu", bias_split_gelu}, {"com.microsoft.FastGelu", gelu}, {"com.microsoft.Gelu", gelu},
     {"com.microsoft.QuickGelu", activation},
 });
 

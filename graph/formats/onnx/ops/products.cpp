@@ -17,17 +17,18 @@ Values einsum(Step& step) {
 Values gemm(Step& step) {
   const Value a = step.input(0);
   const Value b = step.like_first(1);
-  if (a.rank() != 2 || b.rank() != 2) throw Error("it needs two matrices");
+  const bool any_rank = step.opset >= 29 && step.node.domain.empty();
+  if ((a.rank() != 2 && !any_rank) || b.rank() != 2) throw Error("it needs two matrices");
   const Rational alpha = step.real("alpha", 1);
   const Rational beta = step.real("beta", 1);
   if (!is_float(a.type()) && (alpha.get_den() != 1 || beta.get_den() != 1)) Step::refuse("a fraction of integers");
   const Value c = step.optional_like_first(2);
   const bool activates = step.node.op == "FusedGemm";
   if (alpha != 1 || (c && beta != 0) || activates) step.fuse();
-  const Value left = step.integer("transA", 0) != 0 ? swap_last_axes(a) : a;
+  const Value left = step.integer("transA", 0) != 0 && a.rank() > 1 ? swap_last_axes(a) : a;
   const Value right = step.integer("transB", 0) != 0 ? swap_last_axes(b) : b;
   Value y = scaled(apply("matmul", {left, right}), alpha);
-  if (c && c.rank() > 2) throw Error("C has a rank above 2");
+  if (c && c.rank() > y.rank()) throw Error("C has a higher rank than the product");
   for (Int back = 1; c && back <= c.rank(); ++back)
     step.require(eq(c.extent(-back), y.extent(-back)) || eq(c.extent(-back), 1), "C does not broadcast to the product");
   if (c && beta != 0) y = y + scaled(c, beta);
@@ -44,7 +45,8 @@ Values gemm(Step& step) {
 Value arranged(Step& step, const Value& x, const std::string& side) {
   Integers axes = axes_between(0, x.rank());
   if (step.integer("transBatch" + side, 0) != 0) {
-    if (x.rank() < 3 || step.input(0).rank() != step.input(1).rank()) throw Error("transBatch needs equal ranks of at least 3");
+    if (x.rank() < 3 || step.input(0).rank() != step.input(1).rank())
+      throw Error("transBatch needs equal ranks of at least 3");
     std::rotate(axes.begin(), axes.begin() + 1, axes.end() - 1);
   }
   if (step.integer("trans" + side, 0) != 0 && x.rank() > 1) std::swap(axes[x.axis(-2)], axes[x.axis(-1)]);
@@ -52,9 +54,13 @@ Value arranged(Step& step, const Value& x, const std::string& side) {
 }
 
 Values fused_matmul(Step& step) {
+  // ONNX Runtime does not give the product there.
+  if (step.input(0).rank() > 1 && step.input(1).rank() == 1 && step.integer("transA", 0) != 0)
+    Step::refuse("transA and a vector");
   const Rational alpha = step.real("alpha", 1);
   if (alpha != 1) step.fuse();
-  return {scaled(apply("matmul", {arranged(step, step.floats(), "A"), arranged(step, step.like_first(1), "B")}), alpha)};
+  return {
+      scaled(apply("matmul", {arranged(step, step.floats(), "A"), arranged(step, step.like_first(1), "B")}), alpha)};
 }
 
 Values gemm_fast_gelu(Step& step) {
@@ -63,8 +69,12 @@ Values gemm_fast_gelu(Step& step) {
 }
 
 constexpr auto translations = std::to_array<Translation>({
-    {"Einsum", einsum}, {"Gemm", gemm}, {"MatMul", matmul}, {"com.microsoft.FusedGemm", gemm},
-    {"com.microsoft.FusedMatMul", fused_matmul}, {"com.microsoft.GemmFastGelu", gemm_fast_gelu},
+    {"Einsum", einsum},
+    {"Gemm", gemm},
+    {"MatMul", matmul},
+    {"com.microsoft.FusedGemm", gemm},
+    {"com.microsoft.FusedMatMul", fused_matmul},
+    {"com.microsoft.GemmFastGelu", gemm_fast_gelu},
     {"com.microsoft.TransposeMatMul", fused_matmul},
 });
 

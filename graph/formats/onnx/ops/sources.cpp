@@ -1,4 +1,4 @@
-// Ops that make tensors from attributes and shapes.
+// Ops that make tensors from attributes and shapes, and ops of whose results only the shapes are modelled.
 #include <algorithm>
 #include <cmath>
 
@@ -88,7 +88,6 @@ Values eye_like(Step& step) {
   return {cast(step.builder.formula(DType::i64, x.shape(), on_diagonal), step.type("dtype", x.type()))};
 }
 
-/// The identity of each result is unique.
 Values random(Step& step) {
   for (const char* name : {"seed", "mean", "scale", "low", "high"}) step.ignore(name);
   if (step.input_count() > 0) return {step.opaque(0, step.type("dtype", step.input(0).type()), step.input(0).shape())};
@@ -97,14 +96,37 @@ Values random(Step& step) {
   return {step.opaque(0, step.type("dtype", DType::f32), {extents->begin(), extents->end()})};
 }
 
-constexpr auto translations = std::to_array<Translation>({
-    {"Bernoulli", random}, {"Constant", constant}, {"ConstantOfShape", constant_of_shape}, {"EyeLike", eye_like},
-    {"RandomNormal", random}, {"RandomNormalLike", random}, {"RandomUniform", random}, {"RandomUniformLike", random},
+/// A function of each element, or of broadcast pairs.
+Values elementwise(Step& step) {
+  step.ignore("direction");
+  const Value x = step.input(0);
+  return {step.opaque(0, x.type(), step.optional(1) ? apply("equal", {x, step.like_first(1)}).shape() : x.shape())};
+}
+
+Values top_k(Step& step) {
+  for (const char* name : {"largest", "sorted"}) step.ignore(name);
+  const Value x = step.input(0);
+  const Int axis = step.integer("axis", -1);
+  const Size count = step.opset < 10 ? step.integer("k") : step.size(1);
+  step.require(ge(count, 0) && le(count, x.extent(axis)), "k is negative, or more than the axis has");
+  const Sizes shape = put(x.shape(), x.axis(axis), count);
+  return {step.opaque(0, x.type(), shape), step.opaque(1, DType::i64, shape)};
+}
+
+constexpr auto shapes_only = std::to_array<Translation>({
+    {"Acos", elementwise}, {"Acosh", elementwise}, {"Asin", elementwise}, {"Asinh", elementwise}, {"Atanh", elementwise},
+    {"Bernoulli", random}, {"BitShift", elementwise}, {"BitwiseAnd", elementwise}, {"BitwiseNot", elementwise},
+    {"BitwiseOr", elementwise}, {"BitwiseXor", elementwise}, {"RandomNormal", random}, {"RandomNormalLike", random},
+    {"RandomUniform", random}, {"RandomUniformLike", random}, {"TopK", top_k},
+});
+
+constexpr auto translations = std::to_array<Translation>({ {"Constant", constant}, {"ConstantOfShape", constant_of_shape}, {"EyeLike", eye_like},
     {"Range", range}, {"Shape", shape}, {"Size", size},
 });
 
 }  // namespace
 
+std::span<const Translation> opaque_translations() { return shapes_only; }
 std::span<const Translation> source_translations() { return translations; }
 
 }  // namespace stridewise::onnx

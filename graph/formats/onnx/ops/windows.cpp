@@ -26,7 +26,8 @@ struct Window {
     if (image.empty() || taps.size() != image.size()) throw Error("the window does not fit the rank");
     if (auto_pad.empty()) auto_pad = "NOTSET";
     const Integers given = per_axis(step, "pads", std::ssize(image) * 2, 0);
-    if (auto_pad != "NOTSET" && std::ranges::count(given, 0) != std::ssize(given)) Step::refuse("both pads and auto_pad");
+    if (auto_pad != "NOTSET" && std::ranges::count(given, 0) != std::ssize(given))
+      Step::refuse("both pads and auto_pad");
     if (auto_pad != "NOTSET" && auto_pad != "VALID" && !is_same()) Step::refuse("auto_pad=" + auto_pad);
     for (std::size_t axis = 0; axis < image.size(); ++axis) pads.push_back({given[axis], given[axis + image.size()]});
   }
@@ -89,10 +90,12 @@ Values fused_conv(Step& step) {
   const std::string op = step.text("activation", "");
   const auto* parameters = step.attribute<std::vector<float>>("activation_params");
   const std::size_t needed = op == "Clip" || op == "HardSigmoid" ? 2 : op == "LeakyRelu" ? 1 : 0;
-  if (needed > 0 && (parameters == nullptr || parameters->size() != needed)) throw Error("the activation's parameters do not fit");
+  if (needed > 0 && (parameters == nullptr || parameters->size() != needed))
+    throw Error("the activation's parameters do not fit");
   if (op.empty()) return {y};
   if (op == "Clip")
-    return {clipped(y, step.builder.rounded(y.type(), parameters->front()), step.builder.rounded(y.type(), parameters->back()))};
+    return {clipped(y, step.builder.rounded(y.type(), parameters->front()),
+                    step.builder.rounded(y.type(), parameters->back()))};
   return {activated(y, op, [&](std::string_view name, float) {
     const float value = needed == 0 ? NAN : name == "alpha" ? parameters->front() : parameters->back();
     if (!std::isfinite(value)) Step::refuse("the activation " + op);
@@ -143,7 +146,9 @@ Value root(const Value& sum, Int order) {
 
 Value magnitude_to(const Value& x, Int order) {
   if (order < 1) throw Error("'p' is less than 1");
-  return order == 2 ? x * x : order == 1 ? apply("abs", {x}) : apply("power", {apply("abs", {x}), number(x, Size(order))});
+  return order == 2   ? x * x
+         : order == 1 ? apply("abs", {x})
+                      : apply("power", {apply("abs", {x}), number(x, Size(order))});
 }
 
 Values pool(Step& step) {
@@ -179,6 +184,9 @@ Values pool(Step& step) {
     return {root(window.pooled("sum_pool", magnitude_to(x, order), extended), order)};
   }
   const bool counts_padding = step.flag("count_include_pad");
+  // ONNX Runtime and ONNX's reference each count the taps in their own way there.
+  if (counts_padding && step.flag("ceil_mode") && std::ranges::max(window.dilations) > 1)
+    Step::refuse("count_include_pad, ceil_mode and dilations together");
   const std::vector<Sizes>& uncounted = counts_padding ? overhang : extended;
   if (std::ranges::count(uncounted, Sizes{0, 0}) == std::ssize(taps)) return {window.pooled("avg_pool", x, extended)};
   Sizes counted{1, 1};
@@ -200,8 +208,14 @@ Values global_pool(Step& step) {
 }
 
 constexpr auto translations = std::to_array<Translation>({
-    {"AveragePool", pool}, {"Conv", conv}, {"ConvTranspose", conv_transpose}, {"GlobalAveragePool", global_pool},
-    {"GlobalLpPool", global_pool}, {"GlobalMaxPool", global_pool}, {"LpPool", pool}, {"MaxPool", pool},
+    {"AveragePool", pool},
+    {"Conv", conv},
+    {"ConvTranspose", conv_transpose},
+    {"GlobalAveragePool", global_pool},
+    {"GlobalLpPool", global_pool},
+    {"GlobalMaxPool", global_pool},
+    {"LpPool", pool},
+    {"MaxPool", pool},
     {"com.microsoft.FusedConv", fused_conv},
 });
 
