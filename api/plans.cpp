@@ -19,7 +19,7 @@ Layout<Int> constant_layout(RequestReader& reader, const std::string& field) {
 
 Contraction one_contraction(const OperationRequest& asked) {
   if (auto contraction = contraction_of(at_sizes(asked.operation, asked.sizes))) return *contraction;
-  throw Undecided("only an einsum of two operands runs on a GPU, or has its result judged");
+  throw Undecided("only an einsum of two operands has its result judged");
 }
 
 Json loops_json(const LoopsOf<Size>& loops) {

@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 #include <stridewise/api/plans.hpp>
 #include <stridewise/api/runs.hpp>
-#include <stridewise/gpu/check/check.hpp>
+#include <stridewise/gpu/measure.hpp>
 #include <stridewise/lowering/describe.hpp>
 #include <stridewise/lowering/planner/programs.hpp>
 
@@ -135,25 +135,19 @@ Report run_on_gpu(const PlanRequest& asked, const Operands& operands) {
                    operands.request, trial, trial.tensors[result]);
 }
 
-Json case_json(const gpu::Case& test) {
-  return {{"name", test.name},
-          {"target", test.proved.target().name},
-          {"plan", summary(test.proved.plan())},
-          {"contraction", to_json(test.proved.contraction())}};
-}
-
-std::vector<gpu::Case> cases_of(const Json& request) {
-  constexpr Int most_cases = 100'000;
-  constexpr Int most_products = 3'000'000;
-  if (request.contains("probe")) return {gpu::probe(request.value("probe", ""))};
-  const Int count = request.value("random", Int{240});
-  if (count < 0 || count > most_cases)
-    throw Error(fmt::format("the number of random cases must be from 0 to {}", most_cases));
-  std::vector<gpu::Case> cases = gpu::named_cases();
-  const auto append = [&](const std::vector<gpu::Case>& more) { cases.insert(cases.end(), more.begin(), more.end()); };
-  append(gpu::random_cases(request.value("seed", std::uint64_t{1}), count, most_products));
-  if (!request.value("skip_large", false)) append(gpu::large_cases());
-  return cases;
+Report run_program_on_gpu(const OperationRequest& asked, const Operands& operands) {
+  if (operands.request.value("tune", false)) throw Error("only an einsum of two operands is tuned");
+  const ProvedProgram proved = lower(asked.operation, asked.target, asked.preferences, asked.sizes);
+  const std::unique_ptr<gpu::Device> device = gpu::open_device();
+  ProgramTrial trial = operands.trial(proved, asked.sizes);
+  gpu::DeviceTrial copies(*device, trial);
+  const gpu::ProgramExecutable executable(*device, trial.bound);
+  copies.run(executable);
+  return concluded({{"plan", to_json(proved)},
+                    {"device", device->name()},
+                    {"seconds", copies.seconds(executable)},
+                    {"kernels", executable.describe()}},
+                   operands.request, trial, trial.tensors[output_slot]);
 }
 
 }  // namespace
@@ -171,7 +165,9 @@ Report run(const Json& request) {
   }
   const OperationRequest asked(operands.request,
                                default_target(on_gpu, parse_dtype(operands.request.value("dtype", "f32"))));
-  return on_gpu ? run_on_gpu(PlanRequest(asked), operands) : run_on_host(asked, operands);
+  if (!on_gpu) return run_on_host(asked, operands);
+  const bool one_contraction = contraction_of(at_sizes(asked.operation, asked.sizes)).has_value();
+  return one_contraction ? run_on_gpu(PlanRequest(asked), operands) : run_program_on_gpu(asked, operands);
 }
 
 Report judge_result(const Json& request) {
@@ -185,38 +181,6 @@ Report judge_result(const Json& request) {
   const std::string file = request.value("result", "");
   Operands::assign(trial.tensors[result], read_npy(file), file);
   return with_judgement(Json::object(), trial.judge(every_product));
-}
-
-Report gpu_check(const Json& request) {
-  constexpr std::size_t most_shrunk = 3;
-  const std::vector<gpu::Case> cases = cases_of(request);
-  const Int only = request.value("case", Int{-1});
-  if (request.contains("case") && (only < 0 || only >= std::ssize(cases))) {
-    throw Error(fmt::format("the cases are numbered from 0 to {}", cases.size() - 1));
-  }
-  std::unique_ptr<gpu::Device> device = gpu::open_device();
-  if (request.value("plant_fault", false)) device = gpu::with_planted_fault(std::move(device));
-  std::vector<gpu::Variant> variants;
-  variants.reserve(cases.size());
-  for (const gpu::Case& test : cases) variants.emplace_back(test.proved, test.tiling);
-  if (only < 0) gpu::compile_ahead(*device, variants);
-
-  Json passed = Json::array();
-  Json failures = Json::array();
-  for (Int number = 0; const gpu::Case& test : cases) {
-    if (number++ != only && only >= 0) continue;
-    const std::optional<std::string> failure = gpu::failure_of(*device, test);
-    Json& entry = (failure ? failures : passed).emplace_back(case_json(test));
-    if (!failure) continue;
-    entry["case"] = number - 1;
-    entry["failure"] = *failure;
-    if (failures.size() > most_shrunk || request.contains("probe")) continue;
-    const gpu::Case smallest = gpu::shrink(*device, test);
-    entry["smallest"] = to_json(smallest.proved.contraction());
-    entry["smallest"]["failure"] = gpu::failure_of(*device, smallest).value_or("it passed this time");
-  }
-  return {{{"device", device->name()}, {"request", request}, {"passed", passed}, {"failures", failures}},
-          failures.empty() ? Status::done : Status::refuted};
 }
 
 }  // namespace stridewise::api

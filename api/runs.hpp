@@ -11,6 +11,7 @@ Report run(const Json& request);
 /// Compares someone else's result, in a .npy file, with the reference. It needs no GPU.
 Report judge_result(const Json& request);
 
+/// Runs the cases of gpu/check/ on the first CUDA device.
 Report gpu_check(const Json& request);
 
 }  // namespace stridewise::api

@@ -1,17 +1,22 @@
 // Our side of the einsum-gpu benchmark: a `plan` request on each line in, its time on the GPU on each line out.
 // With --all it also times the plans and tiles that the cost model passed over, and each copy alone.
+// With --programs a request may be any operation: a convolution, two matmuls, or a product with an epilogue.
 #include <iostream>
 #include <map>
 #include <mutex>
 
 #include <stridewise/api/plans.hpp>
 #include <stridewise/gpu/measure.hpp>
+#include <stridewise/lowering/describe.hpp>
+#include <stridewise/lowering/planner/programs.hpp>
 
 namespace stridewise {
 namespace {
 
 using namespace lowering;
 using api::Json;
+
+constexpr Int most_products = 4'000'000;
 
 /// The model's choice, and with `all` the best few plans of each kind and the kernel's other tilings.
 std::vector<gpu::Variant> variants_of(const api::PlanRequest& asked, bool all) {
@@ -57,7 +62,6 @@ Json time_copies(gpu::Device& device, const ProvedPlan& proved, std::size_t tili
 
 /// The host's share of the work overlaps among cases. The device serves one at a time.
 Json measure(gpu::Device& device, std::mutex& turn, const std::vector<gpu::Variant>& variants) {
-  constexpr Int most_products = 4'000'000;
   Trial trial(variants[0].first.contraction(), Values::random, 1);
   Json timed = Json::array();
   {
@@ -76,6 +80,23 @@ Json measure(gpu::Device& device, std::mutex& turn, const std::vector<gpu::Varia
   }
   const Judgement judgement = trial.judge(most_products);
   return {{"agrees", judgement.right()}, {"comparison", to_string(judgement)}, {"variants", timed}};
+}
+
+void benchmark_programs() {
+  const std::unique_ptr<gpu::Device> device = gpu::open_device();
+  for (std::string line; std::getline(std::cin, line);) {
+    const auto [target, operation, preferences, sizes] = api::OperationRequest(Json::parse(line), "cublas");
+    ProgramTrial trial(lower(operation, target, preferences, sizes), sizes, Values::random, 1);
+    gpu::DeviceTrial operands(*device, trial);
+    const gpu::ProgramExecutable executable(*device, trial.bound);
+    operands.run(executable);
+    const Judgement judgement = trial.judge(most_products);
+    std::cout << api::to_line({{"agrees", judgement.right()},
+                               {"comparison", to_string(judgement)},
+                               {"plan", summary(trial.bound.proved())},
+                               {"seconds", operands.seconds(executable)}})
+              << '\n';
+  }
 }
 
 void benchmark(bool all) {
@@ -99,7 +120,8 @@ void benchmark(bool all) {
 
 int main(int argc, char** argv) {
   try {
-    stridewise::benchmark(argc > 1 && std::string_view(argv[1]) == "--all");
+    const std::string_view flag = argc > 1 ? argv[1] : "";
+    flag == "--programs" ? stridewise::benchmark_programs() : stridewise::benchmark(flag == "--all");
     return 0;
   } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';

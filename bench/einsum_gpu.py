@@ -168,11 +168,9 @@ def ceilings(dtype: str) -> tuple[float, float]:
     return 4 * size / copy, 2 * side**3 / product
 
 
-def time_ours(program: Path, requests: list[Json], every_variant: bool) -> list[Json]:
-    lines = "".join(json.dumps({**request, "target": "cublas", "prefer": "time"}) + "\n" for request in requests)
-    done = subprocess.run(
-        [program, *["--all"] * every_variant], input=lines, stdout=subprocess.PIPE, text=True, check=False
-    )
+def time_ours(program: Path, requests: list[Json], *flags: str) -> list[Json]:
+    lines = "".join(json.dumps({"target": "cublas", **request, "prefer": "time"}) + "\n" for request in requests)
+    done = subprocess.run([program, *flags], input=lines, stdout=subprocess.PIPE, text=True, check=False)
     if done.returncode:
         sys.exit(done.returncode)
     return [json.loads(line) for line in done.stdout.splitlines()]
@@ -188,12 +186,72 @@ def compare_batches(program: Path) -> None:
             a["strides"][0] += gap
             operands = [a, dense([16, batch // 16, k, n])]
             requests.append({"einsum": "ghmk,ghkn->ghmn", "operands": operands, "dtype": "bf16", "library_only": True})
-    timed = [ours["variants"][0] for ours in time_ours(program, requests, every_variant=False)]
+    timed = [ours["variants"][0] for ours in time_ours(program, requests)]
     for size, *pair in zip(sizes, timed[::2], timed[1::2], strict=True):
         print(
             f"batch, m, n, k = {size}: "
             + ", ".join(f"{one['plan']['summary']} {1e6 * one['seconds']:.1f} us" for one in pair)
         )
+
+
+def time_programs(program: Path, requests: list[Json]) -> list[float]:
+    timed = time_ours(program, requests, "--programs")
+    for request, ours in zip(requests, timed, strict=True):
+        if not ours["agrees"]:
+            sys.exit(f"{json.dumps(request)} is wrong: {ours['comparison']}")
+    return [ours["seconds"] for ours in timed]
+
+
+def print_times(name: str, times: dict[str, float]) -> None:
+    print(f"{name}: " + ", ".join(f"{side} {1e6 * seconds:.1f} us" for side, seconds in times.items()))
+
+
+def compare_fusions(program: Path) -> None:
+    for m, terms, middle, n in [(81920, 576, 48, 256), (81920, 64, 64, 64), (16384, 256, 1024, 256)]:
+        request = {"operands": [dense([m, terms]), dense([terms, middle]), dense([middle, n])], "dtype": "f16"}
+        times = time_programs(program, [{**request, "fuse": True}, {**request, "library_only": True}])
+        print_times(
+            f"[{m}, {terms}] @ [{terms}, {middle}] @ [{middle}, {n}]",
+            dict(zip(["fused", "two cuBLAS calls"], times, strict=True)),
+        )
+    layer = {"operands": [dense([8192, 1024]), dense([1024, 4096])], "bias": dense([4096]), "activation": "gelu_tanh"}
+    targets = {"in cuBLASLt": "cublaslt", "after cuBLAS": "cublas"}
+    requests = [{**layer, "dtype": "bf16", "target": target, "library_only": True} for target in targets.values()]
+    print_times(
+        "8192 x 4096 x 1024 with a bias and GELU", dict(zip(targets, time_programs(program, requests), strict=True))
+    )
+
+
+def time_cudnn(request: Json) -> float:
+    """Its tensors are NHWC, seen by PyTorch as NCHW."""
+    n, height, width, channels = request["output"]["shape"]
+    geometry = {"stride": request["stride"], "padding": request["padding"]}
+
+    def run(data: Any, weights: Any) -> Any:
+        if request["conv"] == "forward":
+            return torch.nn.functional.conv2d(data, weights, **geometry)
+        return torch.nn.grad.conv2d_input((n, channels, height, width), weights, data, **geometry)
+
+    torch.backends.cudnn.benchmark = True
+    return time_torch(
+        run, [[view.permute(0, 3, 1, 2) for view in torch_operands(request)] for _ in range(copies_of(request))]
+    )
+
+
+def convolution(direction: str, side: int, channels: int, stride: int) -> Json:
+    """3 x 3 taps with padding 1, on 64 images."""
+    images, outputs = (dense([64, size, size, channels]) for size in (side, (side - 1) // stride + 1))
+    data, output = (images, outputs) if direction == "forward" else (outputs, images)
+    geometry = {"conv": direction, "stride": stride, "padding": 1, "channels_last": True}
+    return {**geometry, "operands": [data, dense([channels, 3, 3, channels])], "output": output, "dtype": "bf16"}
+
+
+def compare_convolutions(program: Path) -> None:
+    for direction in ("forward", "backward-data"):
+        for side, channels, stride in [(56, 64, 1), (56, 128, 2), (14, 256, 1)]:
+            request = convolution(direction, side, channels, stride)
+            times = {"ours": time_programs(program, [request])[0], "cuDNN": time_cudnn(request)}
+            print_times(f"{direction} convolution, {side} x {side} x {channels}, stride {stride}", times)
 
 
 def report(cases: list[Json], peers: list[str], bandwidth: float, rate: float) -> None:
@@ -227,18 +285,24 @@ def main() -> None:
     parser.add_argument(
         "--pointer-arrays", action="store_true", help="time pointer arrays beside strided batches first"
     )
+    parser.add_argument(
+        "--operations", action="store_true", help="time fused matmuls, epilogues and convolutions first"
+    )
     parser.add_argument("--save", type=Path, help="write every measurement here, as JSON")
     options = parser.parse_args()
     if options.pointer_arrays:
         compare_batches(options.program)
+    if options.operations:
+        compare_fusions(options.program)
+        compare_convolutions(options.program)
 
     drawn = drawn_cases(options.seed, options.drawn, least=16e6, most=128e6, most_products=2e11)
     cases = (read_cases(options.cases) + drawn)[:: 4 if options.quick else 1]
     peers = PEERS[:1] if options.quick else options.peers
     requests = [case["request"] for case in cases]
     for request in requests:
-        request["dtype"] = options.dtype
-    for case, ours in zip(cases, time_ours(options.program, requests, options.all), strict=True):
+        request.update(dtype=options.dtype, target="cublas")
+    for case, ours in zip(cases, time_ours(options.program, requests, *["--all"] * options.all), strict=True):
         case.update(ours)
         if not case["agrees"]:
             sys.exit(f"{case['name']} is wrong: {case['comparison']}")

@@ -56,7 +56,7 @@ Command gpu_check_command() {
   return {"gpu-check",
           "Run plans on the GPU against a float64 reference, or judge a result of your own",
           {{"--seed", integer, "Of the random cases (default: 1)"},
-           {"--random", integer, "How many random cases (default: 240)"},
+           {"--random", integer, "How many random plans (default: 240), and a third as many other operations"},
            {"--case", integer, "Run only the case of this number"},
            {"--skip-large", flag, "Leave out the offsets above 2^31, which take 4 GiB on the host and the GPU"},
            {"--plant-fault", flag, "Make the library calls wrong, to see the check fail"},

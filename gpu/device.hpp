@@ -24,6 +24,7 @@ struct LibraryCall {
   lowering::PerOperand<lowering::Matrix> matrices;
   /// The matrices are those of `Arguments::table`, and not a strided batch.
   bool pointer_array;
+  lowering::Epilogue<Int> epilogue;  ///< Each addend is given by its alignment.
   lowering::PerOperand<Int> alignments;
 };
 

@@ -25,14 +25,21 @@ class Executable {
   struct Stage {
     lowering::PerOperand<lowering::Pointer> starts;
     lowering::PerOperand<Int> element_bytes;
+    lowering::PerAddend<std::optional<Int>> addend_offsets;
     Launch launch;
     std::string words;
   };
+
+  /// False if the library has no kernel for a call with its epilogue.
+  bool prepare(Device& device, const lowering::Plan& plan, std::size_t tiling);
 
   lowering::ProvedPlan proved_;
   std::vector<std::shared_ptr<char>> scratch_;
   std::vector<Stage> stages_;
 };
+
+/// Throws Error unless it is cublas or cublaslt.
+void check_runs_on_cuda(const lowering::Target& target);
 
 TypedNest typed_nest(const lowering::ProvedPlan& proved, const lowering::Step& step);
 

@@ -14,6 +14,9 @@ using namespace lowering;
 static_assert(kernels::max_axes == max_tiled_loops);
 static_assert(kernels::bf16 == static_cast<Int>(DType::bf16) && kernels::i32 == static_cast<Int>(DType::i32));
 
+static_assert(kernels::gelu_erf == static_cast<Int>(Activation::gelu_erf) &&
+              kernels::gelu_tanh == static_cast<Int>(Activation::gelu_tanh));
+
 constexpr Int most_plain_blocks = Int{1} << 20;
 
 Kernel plain(const TypedNest& typed, kernels::Job job) {
@@ -61,6 +64,22 @@ Kernel plain_kernel(const TypedNest& typed) {
 
 Kernel pointer_kernel(const TypedNest& typed) { return plain(typed, kernels::fill_table); }
 
+Kernel finish_kernel(const TypedNest& typed, const Epilogue<Layout<Int>>& epilogue) {
+  TypedNest addends{typed.nest, typed.results, typed.results};
+  for (std::size_t axis = 0; Loop & loop : addends.nest.kept) {
+    const auto stride = [&](Addend addend) {
+      return epilogue.addends[addend] ? epilogue.addends[addend]->strides[axis] : 0;
+    };
+    loop.strides = {stride(bias), stride(residual), 0};
+    ++axis;
+  }
+  Kernel kernel = plain_kernel(typed);
+  kernel.description =
+      kernels::Finishing{ending_of(epilogue, typed.results), std::get<kernels::PlainNest>(kernel.description),
+                         std::get<kernels::PlainNest>(plain_kernel(addends).description)};
+  return kernel;
+}
+
 Kernel kernel_for(const TypedNest& typed, std::size_t choice) {
   if (typed.nest.kept.empty() && typed.nest.copy) return plain_kernel(typed);
   if (!runs_in_tiles(typed.nest, typed.inputs, typed.results)) return plain_kernel(typed);
@@ -68,8 +87,8 @@ Kernel kernel_for(const TypedNest& typed, std::size_t choice) {
 }
 
 std::string source_of(const Kernel& kernel) {
-  constexpr std::array files{"plain", "copy", "contract"};
-  constexpr std::array types{"PlainNest", "TiledCopy", "TiledContraction"};
+  constexpr std::array files{"plain", "copy", "contract", "finish", "fused"};
+  constexpr std::array types{"PlainNest", "TiledCopy", "TiledContraction", "Finishing", "FusedPair"};
   const std::size_t kind = kernel.description.index();
   return fmt::format(R"(#include "hardware.cuh"
 #include "{0}.hpp"
@@ -96,7 +115,12 @@ std::string to_string(const Kernel& kernel) {
                        tile_words(tiling->space), tiling->rows.points, tiling->columns.points, tiling->terms,
                        tiling->rows.warps, tiling->columns.warps, tiling->passes, tiling->stages, launch);
   }
-  return "plain loops, " + launch;
+  if (const auto* pair = std::get_if<kernels::FusedPair>(&kernel.description)) {
+    const kernels::TiledContraction& second = pair->second.tiling;
+    return fmt::format("two products on tensor cores, in tiles of {} x {} x {}, {}", second.rows.points,
+                       second.columns.points, second.terms, launch);
+  }
+  return (std::holds_alternative<kernels::Finishing>(kernel.description) ? "the epilogue, " : "plain loops, ") + launch;
 }
 
 }  // namespace stridewise::gpu

@@ -8,54 +8,92 @@ namespace stridewise::gpu {
 
 using namespace lowering;
 
-DeviceTrial::DeviceTrial(Device& device, Trial& trial) : device_(device), trial_(trial), copies_(1) {
-  for (const Operand operand : all_operands) {
-    const std::span<const std::byte> bytes = trial.tensors[operand].bytes();
-    copies_[0][operand] = device.allocate(std::ssize(bytes));
-    if (operand != result) device.copy(copies_[0][operand].get(), bytes.data(), std::ssize(bytes));
+namespace {
+
+Int touched_bytes(const Layout<Int>& layout, DType dtype) {
+  Int bytes = info(dtype).bytes;
+  for (std::size_t axis = 0; axis < layout.rank(); ++axis) bytes *= layout.strides[axis] == 0 ? 1 : layout.shape[axis];
+  return bytes;
+}
+
+}  // namespace
+
+DeviceTrial::DeviceTrial(Device& device, Trial& trial) : device_(device), tensors_(input_slots) {
+  tensors_[output_slot] = &trial.tensors[result];
+  for (const std::size_t addend : all_addends) tensors_[addend_slots + addend] = &trial.addends[addend];
+  for (const Operand input : {left, right}) tensors_.push_back(&trial.tensors[input]);
+  for (const Operand operand : all_operands)
+    touched_bytes_ += touched_bytes(trial.contraction.layouts[operand], trial.contraction.type_of(operand));
+  upload();
+}
+
+DeviceTrial::DeviceTrial(Device& device, ProgramTrial& trial) : device_(device) {
+  for (HostTensor& tensor : trial.tensors) {
+    const auto& [dtype, layout] = trial.bound.buffers()[tensors_.size()];
+    touched_bytes_ += touched_bytes(layout, dtype);
+    tensors_.push_back(&tensor);
+  }
+  upload();
+}
+
+void DeviceTrial::upload() {
+  Buffers& buffers = copies_.emplace_back(tensors_.size());
+  for (std::size_t slot = 0; slot < tensors_.size(); ++slot) {
+    if (tensors_[slot] == nullptr) continue;
+    const std::span<const std::byte> bytes = tensors_[slot]->bytes();
+    buffers[slot] = device_.allocate(std::ssize(bytes));
+    if (slot != output_slot) device_.copy(buffers[slot].get(), bytes.data(), std::ssize(bytes));
   }
 }
 
-Memory DeviceTrial::memory(const Buffers& buffers) const {
-  const auto zero = [&](Operand operand) {
-    return reinterpret_cast<std::byte*>(buffers[operand].get()) + trial_.tensors[operand].zero_offset();
+DeviceTrial::Enqueue DeviceTrial::enqueuer(const Executable& executable) {
+  return [&](const Tensors& tensors, Stream stream) {
+    executable.run({tensors.inputs[left], tensors.inputs[right], tensors.output, tensors.addends}, stream);
   };
-  return {zero(left), zero(right), zero(result)};
 }
 
-void DeviceTrial::run(const Executable& executable) {
-  trial_.tensors[result].poison();
-  const std::span<std::byte> bytes = trial_.tensors[result].bytes();
-  device_.copy(copies_[0][result].get(), bytes.data(), std::ssize(bytes));
-  executable.run(memory(copies_[0]));
-  device_.copy(bytes.data(), copies_[0][result].get(), std::ssize(bytes));
+DeviceTrial::Enqueue DeviceTrial::enqueuer(const ProgramExecutable& executable) {
+  return [&](const Tensors& tensors, Stream stream) { executable.run(tensors, stream); };
 }
 
-double DeviceTrial::seconds(const Executable& executable) {
+Tensors DeviceTrial::memory(const Buffers& buffers) const {
+  const auto zero = [&](std::size_t slot) {
+    return buffers[slot] ? reinterpret_cast<std::byte*>(buffers[slot].get()) + tensors_[slot]->zero_offset() : nullptr;
+  };
+  Tensors zeros{{},
+                zero(output_slot),
+                {zero(addend_slots), zero(addend_slots + 1)},
+                {zero(inner_addend_slots), zero(inner_addend_slots + 1)}};
+  for (std::size_t slot = input_slots; slot < buffers.size(); ++slot) zeros.inputs.push_back(zero(slot));
+  return zeros;
+}
+
+void DeviceTrial::run(const Enqueue& enqueue) {
+  tensors_[output_slot]->poison();
+  const std::span<std::byte> bytes = tensors_[output_slot]->bytes();
+  device_.copy(copies_[0][output_slot].get(), bytes.data(), std::ssize(bytes));
+  enqueue(memory(copies_[0]), nullptr);
+  device_.copy(bytes.data(), copies_[0][output_slot].get(), std::ssize(bytes));
+}
+
+double DeviceTrial::seconds(const Enqueue& enqueue) {
   // Five times an H100's L2 cache. bench/einsum_gpu.py gives the peers the same treatment.
   constexpr Int rotated_bytes = Int{256} << 20;
   constexpr Int most_copies = 32;
   constexpr std::size_t least_runs = 8;
-  Int touched = 1;
-  for (const Operand operand : all_operands) {
-    const Layout<Int>& layout = trial_.contraction.layouts[operand];
-    Int bytes = info(trial_.contraction.type_of(operand)).bytes;
-    for (std::size_t axis = 0; axis < layout.rank(); ++axis)
-      bytes *= layout.strides[axis] == 0 ? 1 : layout.shape[axis];
-    touched += bytes;
-  }
-  while (std::ssize(copies_) < std::clamp<Int>(ceil_div(rotated_bytes, touched), 2, most_copies)) {
-    Buffers copy;
-    for (const Operand operand : all_operands) {
-      const Int bytes = std::ssize(trial_.tensors[operand].bytes());
-      copy[operand] = device_.allocate(bytes);
-      device_.copy(copy[operand].get(), copies_[0][operand].get(), bytes);
+  while (std::ssize(copies_) < std::clamp<Int>(ceil_div(rotated_bytes, touched_bytes_), 2, most_copies)) {
+    Buffers copy(tensors_.size());
+    for (std::size_t slot = 0; slot < tensors_.size(); ++slot) {
+      if (tensors_[slot] == nullptr) continue;
+      const Int bytes = std::ssize(tensors_[slot]->bytes());
+      copy[slot] = device_.allocate(bytes);
+      device_.copy(copy[slot].get(), copies_[0][slot].get(), bytes);
     }
     copies_.push_back(copy);
   }
   const std::size_t runs = (least_runs + copies_.size() - 1) / copies_.size() * copies_.size();
   const double total = device_.time([&](Stream stream) {
-    for (std::size_t turn = 0; turn < runs; ++turn) executable.run(memory(copies_[turn % copies_.size()]), stream);
+    for (std::size_t turn = 0; turn < runs; ++turn) enqueue(memory(copies_[turn % copies_.size()]), stream);
   });
   return total / static_cast<double>(runs);
 }

@@ -1,7 +1,7 @@
 // Checking and timing plans on a device.
 #pragma once
 
-#include <stridewise/gpu/executable.hpp>
+#include <stridewise/gpu/program.hpp>
 #include <stridewise/lowering/planner/planner.hpp>
 #include <stridewise/lowering/run/trial.hpp>
 
@@ -11,20 +11,32 @@ namespace stridewise::gpu {
 class DeviceTrial {
  public:
   DeviceTrial(Device& device, lowering::Trial& trial);
+  DeviceTrial(Device& device, lowering::ProgramTrial& trial);
 
   /// Poisons the result, runs the plan, and brings the result back into the trial.
-  void run(const Executable& executable);
+  void run(const Executable& executable) { run(enqueuer(executable)); }
+  void run(const ProgramExecutable& executable) { run(enqueuer(executable)); }
 
   /// The time of one run. Runs rotate among copies of the operands, so that none is found in the cache.
-  double seconds(const Executable& executable);
+  double seconds(const Executable& executable) { return seconds(enqueuer(executable)); }
+  double seconds(const ProgramExecutable& executable) { return seconds(enqueuer(executable)); }
 
  private:
-  using Buffers = lowering::PerOperand<std::shared_ptr<char>>;
+  using Buffers = std::vector<std::shared_ptr<char>>;
+  using Enqueue = std::function<void(const lowering::Tensors&, Stream)>;
 
-  [[nodiscard]] lowering::Memory memory(const Buffers& buffers) const;
+  static Enqueue enqueuer(const Executable& executable);
+  static Enqueue enqueuer(const ProgramExecutable& executable);
+
+  void upload();
+  [[nodiscard]] lowering::Tensors memory(const Buffers& buffers) const;
+  void run(const Enqueue& enqueue);
+  double seconds(const Enqueue& enqueue);
 
   Device& device_;
-  lowering::Trial& trial_;
+  /// By slot. Those that the trial lacks are null.
+  std::vector<lowering::HostTensor*> tensors_;
+  Int touched_bytes_ = 1;
   std::vector<Buffers> copies_;
 };
 

@@ -20,6 +20,7 @@ mkdir -p "$bundle"/{bin,lib,bench}
 cp build/lib/libstridewise_cuda.so "$bundle/lib"
 cp "${programs[@]}" "$bundle/bin"
 cp bench/einsum-gpu.sh bench/einsum_gpu.py bench/einsum_cases.py "$bundle/bench"
+cp tools/check-and-time.sh "$bundle"
 
 # Most of OpenBLAS is LAPACK, so it is linked anew with only the routines that the programs call.
 mapfile -t routines < <(nm --dynamic --undefined-only --just-symbols "${programs[@]}" | grep -E '^(cblas|openblas)_' | sort -u)
@@ -40,4 +41,4 @@ if ((mebibytes >= most_mebibytes)); then
   echo "$bundle has $mebibytes MiB, and should stay under $most_mebibytes." >&2
   exit 1
 fi
-echo "$bundle ($mebibytes MiB): run bin/stridewise gpu-check, and bench/einsum-gpu.sh"
+echo "$bundle ($mebibytes MiB): run check-and-time.sh there"

@@ -141,9 +141,15 @@ Case probe(std::string_view name) {
   const Contraction backwards = on(batched, {{5, 64, 64}, {-4096, 64, 1}}, dense({5, 64, 64}), DType::bf16);
   if (name == "negative-stride") return as_written(std::string(name), backwards, lenient[0]);
   if (name == "negative-stride-lt") return as_written(std::string(name), backwards, lenient[1]);
+  if (name == empty_sum_probe) {
+    Contraction biased = on("mk,kn->mn", dense({64, 16}), dense({16, 64}), DType::bf16);
+    biased.epilogue = {.scale = 0, .addends = {dense({64})}};
+    return of_kind(std::string(name), biased, find_target("cublaslt"), "one GEMM");
+  }
   if (name != "misaligned-pointers") {
     throw Error(fmt::format(
-        "unknown probe '{}'; the probes are negative-stride, negative-stride-lt and misaligned-pointers", name));
+        "unknown probe '{}'; the probes are negative-stride, negative-stride-lt, misaligned-pointers and {}", name,
+        empty_sum_probe));
   }
   Contraction shifted = attention(4, 4, 64, 64, DType::bf16);
   shifted.layouts[left].offset = 1;

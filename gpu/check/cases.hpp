@@ -22,6 +22,8 @@ std::vector<Case> large_cases();
 /// They take each target, type and kind of plan in turn.
 std::vector<Case> random_cases(std::uint64_t seed, Int count, Int most_products);
 
+inline constexpr std::string_view empty_sum_probe = "empty-sum-with-bias";
+
 /// A call outside cuBLAS's contract, to see what this card does with it. It may end the CUDA context.
 /// Throws Error, which lists the names.
 Case probe(std::string_view name);

@@ -7,6 +7,8 @@ namespace {
 
 using namespace lowering;
 
+constexpr std::array shrinkings{+[](Int extent) { return (extent + 1) / 2; }, +[](Int extent) { return extent - 1; }};
+
 /// The cases' equations have one letter for each axis.
 Contraction with_extent(Contraction contraction, char letter, Int (*smaller)(Int)) {
   std::size_t operand = 0;
@@ -26,7 +28,7 @@ Contraction with_extent(Contraction contraction, char letter, Int (*smaller)(Int
 std::optional<Case> smaller_failure(Device& device, const Case& failing) {
   const Contraction& whole = failing.proved.contraction();
   const Target& target = failing.proved.target();
-  for (const auto smaller : {+[](Int extent) { return (extent + 1) / 2; }, +[](Int extent) { return extent - 1; }}) {
+  for (const auto smaller : shrinkings) {
     for (const char letter : whole.equation.substr(0, whole.equation.find('-'))) {
       const Contraction part = with_extent(whole, letter, smaller);
       if (part.layouts == whole.layouts) continue;
@@ -41,33 +43,45 @@ std::optional<Case> smaller_failure(Device& device, const Case& failing) {
   return std::nullopt;
 }
 
-class FaultyDevice final : public Device {
- public:
-  explicit FaultyDevice(std::unique_ptr<Device> sound) : sound_(std::move(sound)) {}
+std::optional<OperationCase> smaller_failure(Device& device, const OperationCase& failing) {
+  for (const auto smaller : shrinkings) {
+    for (std::size_t axis = 0; axis < failing.sizes.size(); ++axis) {
+      if (failing.sizes[axis] == 1) continue;
+      OperationCase test = failing;
+      test.sizes[axis] = smaller(test.sizes[axis]);
+      try {
+        if (failure_of(device, test)) return test;
+      } catch (const Error&) {  // Such as an image that is smaller than its filter.
+        continue;
+      }
+    }
+  }
+  return std::nullopt;
+}
 
-  [[nodiscard]] std::string name() const override { return sound_->name() + " with a planted fault"; }
+class TamperedDevice final : public Device {
+ public:
+  TamperedDevice(std::unique_ptr<Device> sound, std::string note, std::function<Launch(Device&, LibraryCall)> prepare)
+      : sound_(std::move(sound)), note_(std::move(note)), prepare_(std::move(prepare)) {}
+
+  [[nodiscard]] std::string name() const override { return sound_->name() + note_; }
   std::shared_ptr<char> allocate(Int bytes) override { return sound_->allocate(bytes); }
   void copy(void* to, const void* from, Int bytes) override { sound_->copy(to, from, bytes); }
   Launch compile(const Kernel& kernel, const std::string& source) override { return sound_->compile(kernel, source); }
   double time(const std::function<void(Stream)>& enqueue) override { return sound_->time(enqueue); }
-
-  Launch prepare(const LibraryCall& call) override {
-    LibraryCall wrong = call;
-    if (wrong.call.k > 1) --wrong.call.k;
-    return sound_->prepare(wrong);
-  }
+  Launch prepare(const LibraryCall& call) override { return prepare_(*sound_, call); }
 
  private:
   std::unique_ptr<Device> sound_;
+  std::string note_;
+  std::function<Launch(Device&, LibraryCall)> prepare_;
 };
 
-}  // namespace
-
-std::optional<std::string> failure_of(Device& device, const Case& test) {
+template <class Prepare>
+std::optional<std::string> judged(Device& device, auto trial, const Prepare& prepare) {
   constexpr Int most_products = 8'000'000;
-  Trial trial(test.proved.contraction(), test.values, 1);
   try {
-    DeviceTrial(device, trial).run(Executable(device, test.proved, test.tiling));
+    DeviceTrial(device, trial).run(prepare(trial));
   } catch (const Undecided& failure) {
     return failure.what();
   }
@@ -75,19 +89,55 @@ std::optional<std::string> failure_of(Device& device, const Case& test) {
   return judgement.right() ? std::nullopt : std::optional(to_string(judgement));
 }
 
-Case shrink(Device& device, Case failing) {
+template <class Test>
+Test shrunk(Device& device, Test failing) {
   // Each attempt may compile a kernel.
   constexpr int most_steps = 40;
   for (int step = 0; step < most_steps; ++step) {
-    std::optional<Case> smaller = smaller_failure(device, failing);
+    std::optional<Test> smaller = smaller_failure(device, failing);
     if (!smaller) break;
     failing = std::move(*smaller);
   }
   return failing;
 }
 
+}  // namespace
+
+std::optional<std::string> failure_of(Device& device, const Case& test) {
+  return judged(device, Trial(test.proved.contraction(), test.values, 1),
+                [&](const Trial&) { return Executable(device, test.proved, test.tiling); });
+}
+
+std::optional<std::string> failure_of(Device& device, const OperationCase& test) {
+  return judged(device, ProgramTrial(test.proved(), {}, test.values, 1),
+                [&](const ProgramTrial& trial) { return ProgramExecutable(device, trial.bound); });
+}
+
+Case shrink(Device& device, Case failing) { return shrunk(device, std::move(failing)); }
+OperationCase shrink(Device& device, OperationCase failing) { return shrunk(device, std::move(failing)); }
+
+std::unique_ptr<Device> tampered(std::unique_ptr<Device> device, const std::string& note,
+                                 std::function<Launch(Device&, LibraryCall)> prepare) {
+  return std::make_unique<TamperedDevice>(std::move(device), note, std::move(prepare));
+}
+
 std::unique_ptr<Device> with_planted_fault(std::unique_ptr<Device> device) {
-  return std::make_unique<FaultyDevice>(std::move(device));
+  return tampered(std::move(device), " with a planted fault", [](Device& sound, LibraryCall wrong) {
+    if (wrong.call.k > 1) --wrong.call.k;
+    return sound.prepare(wrong);
+  });
+}
+
+std::unique_ptr<Device> for_probe(std::unique_ptr<Device> device, std::string_view name) {
+  if (name != empty_sum_probe) return device;
+  // No such plan is proved. That of the probe has the scale 0, which should give the same result.
+  return tampered(std::move(device), "", [](Device& sound, LibraryCall empty) {
+    empty.call.k = 0;
+    empty.epilogue.scale = 1;
+    Launch launch = sound.prepare(empty);
+    if (!launch) throw Undecided("the library has no kernel for k = 0 with a bias");
+    return launch;
+  });
 }
 
 }  // namespace stridewise::gpu

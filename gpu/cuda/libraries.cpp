@@ -29,15 +29,40 @@ cublasComputeType_t compute_type(DType type) {
   return type == DType::f64 ? CUBLAS_COMPUTE_64F : type == DType::f32 ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_32I;
 }
 
-/// 0 or 1 in the compute type.
-const void* scale(DType compute, bool one) {
-  static constexpr std::array<double, 2> doubles{0, 1};
-  static constexpr std::array<float, 2> floats{0, 1};
-  static constexpr std::array<std::int32_t, 2> integers{0, 1};
-  const std::size_t which = one ? 1 : 0;
-  if (compute == DType::f64) return &doubles.at(which);
-  if (compute == DType::f32) return &floats.at(which);
-  return &integers.at(which);
+/// alpha or beta, in the compute type.
+class Factor {
+ public:
+  Factor(DType compute, double value) {
+    if (compute == DType::f64) wide_ = value;
+    if (compute == DType::f32) narrow_ = static_cast<float>(value);
+    if (compute == DType::i32) whole_ = static_cast<std::int32_t>(value);
+  }
+
+  [[nodiscard]] const void* get() const { return &wide_; }
+
+ private:
+  union {
+    double wide_ = 0;
+    float narrow_;
+    std::int32_t whole_;
+  };
+};
+
+Factor alpha_of(const LibraryCall& shape) { return {shape.compute, shape.epilogue.scale}; }
+
+/// C is the result so far, or else the residual.
+Factor beta_of(const LibraryCall& shape) {
+  return {shape.compute, shape.call.accumulate || shape.epilogue.addends[residual] ? 1.0 : 0.0};
+}
+
+/// cuBLASLt's GELU is the tanh form, and its contract lets no other get here.
+cublasLtEpilogue_t epilogue_name(const Epilogue<Int>& epilogue) {
+  const bool biased = epilogue.addends[bias].has_value();
+  switch (epilogue.activation) {
+    case Activation::relu: return biased ? CUBLASLT_EPILOGUE_RELU_BIAS : CUBLASLT_EPILOGUE_RELU;
+    case Activation::gelu_tanh: return biased ? CUBLASLT_EPILOGUE_GELU_BIAS : CUBLASLT_EPILOGUE_GELU;
+    default: return biased ? CUBLASLT_EPILOGUE_BIAS : CUBLASLT_EPILOGUE_DEFAULT;
+  }
 }
 
 cublasOperation_t operation(const Matrix& matrix) { return matrix.transposed ? CUBLAS_OP_T : CUBLAS_OP_N; }
@@ -77,21 +102,22 @@ Launch Libraries::prepare_classic(const LibraryCall& shape) const {
     const auto& [a, b, c] = shape.matrices;
     const Call& call = shape.call;
     const cudaDataType inputs = data_type(shape.inputs);
-    const void* const alpha = scale(shape.compute, true);
-    const void* const beta = scale(shape.compute, call.accumulate);
+    const Factor alpha = alpha_of(shape);
+    const Factor beta = beta_of(shape);
     if (shape.pointer_array) {
       const auto array = [&](Operand operand) {
         return reinterpret_cast<void* const*>(arguments.table + static_cast<Int>(operand) * call.batch);
       };
       return cublasGemmBatchedEx(handle.get(), operation(b), operation(a), narrow(call.n), narrow(call.m),
-                                 narrow(call.k), alpha, array(right), inputs, narrow(b.leading), array(left), inputs,
-                                 narrow(a.leading), beta, array(result), data_type(shape.results), narrow(c.leading),
-                                 narrow(call.batch), compute_type(shape.compute), CUBLAS_GEMM_DEFAULT);
+                                 narrow(call.k), alpha.get(), array(right), inputs, narrow(b.leading), array(left),
+                                 inputs, narrow(a.leading), beta.get(), array(result), data_type(shape.results),
+                                 narrow(c.leading), narrow(call.batch), compute_type(shape.compute),
+                                 CUBLAS_GEMM_DEFAULT);
     }
     return cublasGemmStridedBatchedEx(
-        handle.get(), operation(b), operation(a), narrow(call.n), narrow(call.m), narrow(call.k), alpha,
+        handle.get(), operation(b), operation(a), narrow(call.n), narrow(call.m), narrow(call.k), alpha.get(),
         arguments.operands[right], inputs, narrow(b.leading), b.batch_stride, arguments.operands[left], inputs,
-        narrow(a.leading), a.batch_stride, beta, arguments.operands[result], data_type(shape.results),
+        narrow(a.leading), a.batch_stride, beta.get(), arguments.operands[result], data_type(shape.results),
         narrow(c.leading), c.batch_stride, narrow(call.batch), compute_type(shape.compute), CUBLAS_GEMM_DEFAULT);
   };
 
@@ -111,6 +137,14 @@ Launch Libraries::prepare_light(const LibraryCall& shape) const {
       make(cublasLtMatmulDescCreate, cublasLtMatmulDescDestroy, compute_type(shape.compute), data_type(shape.compute));
   set(cublasLtMatmulDescSetAttribute, product, CUBLASLT_MATMUL_DESC_TRANSA, operation(shape.matrices[right]));
   set(cublasLtMatmulDescSetAttribute, product, CUBLASLT_MATMUL_DESC_TRANSB, operation(shape.matrices[left]));
+  const auto& [bias_alignment, residual_alignment] = shape.epilogue.addends;
+  if (!shape.epilogue.only_scales())
+    set(cublasLtMatmulDescSetAttribute, product, CUBLASLT_MATMUL_DESC_EPILOGUE, epilogue_name(shape.epilogue));
+  const auto point_to_bias = [product](const char* vector) {
+    set(cublasLtMatmulDescSetAttribute, product, CUBLASLT_MATMUL_DESC_BIAS_POINTER, vector);
+  };
+  // The heuristic takes the bias's alignment from its pointer.
+  if (bias_alignment) point_to_bias(static_cast<char*>(workspace_.get()) + *bias_alignment);
   const auto a = layout_of(shape, left);
   const auto b = layout_of(shape, right);
   const auto c = layout_of(shape, result);
@@ -123,7 +157,7 @@ Launch Libraries::prepare_light(const LibraryCall& shape) const {
   prefer(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, std::uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
   prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, narrow(shape.alignments[right]));
   prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, narrow(shape.alignments[left]));
-  prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, narrow(shape.alignments[result]));
+  prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, narrow(residual_alignment.value_or(shape.alignments[result])));
   prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, narrow(shape.alignments[result]));
   cublasLtMatmulHeuristicResult_t heuristic{};
   int found = 0;
@@ -133,10 +167,13 @@ Launch Libraries::prepare_light(const LibraryCall& shape) const {
   if (found == 0) return {};
 
   return [=, handle = light_, workspace = workspace_](const kernels::Arguments& arguments, Stream stream) {
-    check(cublasLtMatmul(handle.get(), product.get(), scale(shape.compute, true), arguments.operands[right], b.get(),
-                         arguments.operands[left], a.get(), scale(shape.compute, shape.call.accumulate),
-                         arguments.operands[result], c.get(), arguments.operands[result], c.get(), &heuristic.algo,
-                         workspace.get(), workspace_bytes, static_cast<cudaStream_t>(stream)));
+    if (shape.epilogue.addends[bias]) point_to_bias(arguments.addends[bias]);
+    const char* const added =
+        shape.epilogue.addends[residual] ? arguments.addends[residual] : arguments.operands[result];
+    check(cublasLtMatmul(handle.get(), product.get(), alpha_of(shape).get(), arguments.operands[right], b.get(),
+                         arguments.operands[left], a.get(), beta_of(shape).get(), added, c.get(),
+                         arguments.operands[result], c.get(), &heuristic.algo, workspace.get(), workspace_bytes,
+                         static_cast<cudaStream_t>(stream)));
   };
 }
 

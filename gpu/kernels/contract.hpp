@@ -111,7 +111,8 @@ struct WarpSums {
   }
 
   /// A lane holds, of each fragment, two neighbouring columns in two rows that are 8 apart.
-  STRIDEWISE_KERNEL void stage(const TiledContraction& tiling) const {
+  template <class Visit>
+  STRIDEWISE_KERNEL void for_each_pair(const TiledContraction& tiling, const Visit& visit) {
     const unsigned lane = Gpu::thread() % 32;
     STRIDEWISE_UNROLL
     for (int j = 0; j < max_column_fragments; ++j) {
@@ -121,10 +122,15 @@ struct WarpSums {
       for (int i = 0; i < max_row_fragments; ++i) {
         if (i >= tiling.rows.fragments) continue;
         const unsigned row = first_row + i * fragment_rows + lane / 4;
-        stage_pair(tiling, row, column, sums[i][j][0], sums[i][j][1]);
-        stage_pair(tiling, row + 8, column, sums[i][j][2], sums[i][j][3]);
+        visit(row, column, sums[i][j][0], sums[i][j][1]);
+        visit(row + 8, column, sums[i][j][2], sums[i][j][3]);
       }
     }
+  }
+
+  STRIDEWISE_KERNEL void stage(const TiledContraction& tiling) {
+    for_each_pair(tiling, [&](unsigned row, unsigned column, float first, float second)
+                              STRIDEWISE_INLINE { stage_pair(tiling, row, column, first, second); });
   }
 
   STRIDEWISE_KERNEL static void stage_pair(const TiledContraction& tiling, unsigned row, unsigned column, float first,
@@ -168,6 +174,21 @@ STRIDEWISE_KERNEL void load_stage(const TiledContraction& tiling, const Argument
   Gpu::commit();
 }
 
+/// The next tiles of terms arrive while this one is multiplied.
+template <class Gpu, class Offset>
+STRIDEWISE_KERNEL void add_all_terms(const TiledContraction& tiling, const Arguments& arguments, const Origin& origin,
+                                     WarpSums<Gpu>& warp) {
+  const auto ahead = static_cast<int>(tiling.stages) - 1;
+  STRIDEWISE_UNROLL
+  for (int tile = 0; tile < ahead; ++tile) load_stage<Gpu, Offset>(tiling, arguments, origin, tile);
+  for (int tile = 0; tile < tiling.term_tiles; ++tile) {
+    Gpu::wait(ahead - 1);
+    Gpu::barrier();
+    load_stage<Gpu, Offset>(tiling, arguments, origin, tile + ahead);
+    warp.add_products(tiling, tile % static_cast<unsigned>(tiling.stages) * static_cast<unsigned>(tiling.stage_bytes));
+  }
+}
+
 template <class Gpu, class Offset>
 STRIDEWISE_KERNEL void run(const TiledContraction& tiling, const Arguments& arguments) {
   Origin origin = {};
@@ -183,18 +204,9 @@ STRIDEWISE_KERNEL void run(const TiledContraction& tiling, const Arguments& argu
       warp.stage(tiling);
     }
   } else {
-    // The next tiles of terms arrive while this one is multiplied. The sums are staged over them at the end.
-    const auto ahead = static_cast<int>(tiling.stages) - 1;
-    STRIDEWISE_UNROLL
-    for (int tile = 0; tile < ahead; ++tile) load_stage<Gpu, Offset>(tiling, arguments, origin, tile);
+    // The sums are staged over the tiles of terms.
     WarpSums<Gpu> warp(tiling, 0);
-    for (int tile = 0; tile < tiling.term_tiles; ++tile) {
-      Gpu::wait(ahead - 1);
-      Gpu::barrier();
-      load_stage<Gpu, Offset>(tiling, arguments, origin, tile + ahead);
-      warp.add_products(tiling,
-                        tile % static_cast<unsigned>(tiling.stages) * static_cast<unsigned>(tiling.stage_bytes));
-    }
+    add_all_terms<Gpu, Offset>(tiling, arguments, origin, warp);
     Gpu::barrier();
     warp.stage(tiling);
   }

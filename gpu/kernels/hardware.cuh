@@ -105,6 +105,16 @@ struct Hardware {
     return value;
   }
 
+  template <class Real>
+  static __forceinline__ Real error_function(Real value) {
+    return erf(value);
+  }
+  template <class Real>
+  static __forceinline__ Real hyperbolic_tangent(Real value) {
+    return tanh(value);
+  }
+
+  static __forceinline__ double double_of(Word bits) { return __longlong_as_double(bits); }
   static __forceinline__ unsigned bits_of(float value) { return __float_as_uint(value); }
   static __forceinline__ float float_of(unsigned bits) { return __uint_as_float(bits); }
 };

@@ -42,15 +42,20 @@ STRIDEWISE_KERNEL Arguments at_point(const PlainNest& nest, Word first, Word las
 
 /// Any float but f64.
 template <class Gpu>
-STRIDEWISE_KERNEL float load_float(const PlainNest& nest, const Arguments& at, int operand) {
-  const unsigned bits = Gpu::load(at.operands[operand], static_cast<int>(nest.element_bytes[operand])).words[0];
-  switch (nest.types[operand]) {
+STRIDEWISE_KERNEL float load_float(Word type, Word bytes, const char* from) {
+  const unsigned bits = Gpu::load(from, static_cast<int>(bytes)).words[0];
+  switch (type) {
     case f16: return Gpu::widen(bits);
     case bf16: return Gpu::float_of(bits << 16U);
     case f8e5m2: return Gpu::widen(bits << 8U);
     case f8e4m3: return 256 * Gpu::widen((bits & 0x7fU) == 0x7f ? 0x7fff : (bits & 0x80U) << 8U | (bits & 0x7fU) << 7U);
     default: return Gpu::float_of(bits);
   }
+}
+
+template <class Gpu>
+STRIDEWISE_KERNEL float load_float(const PlainNest& nest, const Arguments& at, int operand) {
+  return load_float<Gpu>(nest.types[operand], nest.element_bytes[operand], at.operands[operand]);
 }
 
 template <class Gpu>
@@ -64,6 +69,11 @@ STRIDEWISE_KERNEL Value& element(const Arguments& at, int operand) {
   return *reinterpret_cast<Value*>(at.operands[operand]);
 }
 
+/// An i8 or an i32, as the bits of an i32.
+STRIDEWISE_KERNEL unsigned load_integer(const PlainNest& nest, const Arguments& at, int operand) {
+  return nest.types[operand] == i8 ? element<signed char>(at, operand) : element<int>(at, operand);
+}
+
 template <class Gpu, class Offset>
 STRIDEWISE_KERNEL void sum_products(const PlainNest& nest, const Arguments& at) {
   double wide = 0;
@@ -73,15 +83,15 @@ STRIDEWISE_KERNEL void sum_products(const PlainNest& nest, const Arguments& at) 
     const Arguments factors = at_point(nest, nest.kept_rank, nest.rank, term, at);
     if (nest.types[0] == f64) {
       wide += element<double>(factors, 0) * element<double>(factors, 1);
-    } else if (nest.types[0] == i8) {
-      whole += element<signed char>(factors, 0) * element<signed char>(factors, 1);
+    } else if (nest.types[2] == i32) {
+      whole += load_integer(nest, factors, 0) * load_integer(nest, factors, 1);
     } else {
       narrow += load_float<Gpu>(nest, factors, 0) * load_float<Gpu>(nest, factors, 1);
     }
   }
   if (nest.types[0] == f64) {
     element<double>(at, 2) = wide;
-  } else if (nest.types[0] == i8) {
+  } else if (nest.types[2] == i32) {
     element<unsigned>(at, 2) = whole;
   } else {
     store_float<Gpu>(nest, at, narrow);
@@ -94,7 +104,8 @@ STRIDEWISE_KERNEL void run(const PlainNest& nest, const Arguments& arguments) {
     const Arguments at = at_point(nest, 0, nest.kept_rank, static_cast<Offset>(point), arguments);
     const auto bytes = static_cast<int>(nest.element_bytes[0]);
     if (nest.job == move) Gpu::store(at.operands[2], bytes, Gpu::load(at.operands[0], bytes));
-    if (nest.job == convert) store_float<Gpu>(nest, at, load_float<Gpu>(nest, at, 0));
+    if (nest.job == convert && nest.types[2] == i32) element<unsigned>(at, 2) = load_integer(nest, at, 0);
+    if (nest.job == convert && nest.types[2] != i32) store_float<Gpu>(nest, at, load_float<Gpu>(nest, at, 0));
     if (nest.job == contract) sum_products<Gpu, Offset>(nest, at);
     if (nest.job != fill_table) continue;
     STRIDEWISE_UNROLL

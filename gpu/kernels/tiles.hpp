@@ -12,9 +12,11 @@
 #ifdef __CUDACC__
 #define STRIDEWISE_KERNEL __host__ __device__ __forceinline__
 #define STRIDEWISE_UNROLL _Pragma("unroll")
+#define STRIDEWISE_INLINE __attribute__((always_inline))
 #else
 #define STRIDEWISE_KERNEL inline
 #define STRIDEWISE_UNROLL
+#define STRIDEWISE_INLINE
 #endif
 
 namespace stridewise::gpu::kernels {
@@ -200,6 +202,10 @@ STRIDEWISE_KERNEL void store_tile(const Space& space, const Walk& walk, const Or
 struct Arguments {
   char* operands[3];
   char** table;
+  char* addends[2];
+  /// For two products back to back: the second one's right operand, and the first one's addends.
+  char* third;
+  char* inner_addends[2];
 };
 
 }  // namespace stridewise::gpu::kernels

@@ -3,11 +3,13 @@
 #include "emulation.hpp"
 
 #include <bit>
+#include <cmath>
 #include <cstring>
 #include <deque>
 
 #include <stridewise/graph/formats/elements.hpp>
 #include <stridewise/lowering/run/cpu.hpp>
+#include <stridewise/lowering/run/finish.hpp>
 #include <ucontext.h>
 
 namespace stridewise::gpu {
@@ -80,6 +82,9 @@ struct Emulation {
   static char* shared() { return gpu::block.shared.data(); }
   static unsigned bits_of(float value) { return std::bit_cast<unsigned>(value); }
   static float float_of(unsigned bits) { return std::bit_cast<float>(bits); }
+  static double double_of(kernels::Word bits) { return std::bit_cast<double>(bits); }
+  static auto error_function(auto value) { return std::erf(value); }
+  static auto hyperbolic_tangent(auto value) { return std::tanh(value); }
   static float widen(unsigned half) { return half_at(half, 0, false); }
 
   static void barrier() {
@@ -191,6 +196,34 @@ void run_kernel(const Kernel& kernel, const kernels::Arguments& arguments) {
   if (!block.fault.empty()) throw Undecided(std::exchange(block.fault, ""));
 }
 
+/// One matrix of a library call: the sums in the compute type, and then the epilogue.
+void multiply(const LibraryCall& shape, lowering::PerOperand<std::byte*> firsts, const kernels::Arguments& arguments,
+              Int matrix) {
+  using namespace lowering;
+  if (shape.epilogue.empty()) return multiply_matrices(shape.call, shape.matrices, shape.inputs, shape.results, firsts);
+  const Int m = shape.call.m;
+  const Int n = shape.call.n;
+  const Matrix& written = shape.matrices[result];
+  std::vector<double> sums(static_cast<std::size_t>(m * n));
+  std::byte* const unrounded = reinterpret_cast<std::byte*>(sums.data());
+  multiply_matrices({m, n, shape.call.k}, {shape.matrices[left], shape.matrices[right], {.leading = n}}, shape.inputs,
+                    shape.compute, {firsts[left], firsts[right], unrounded});
+  PerAddend<const std::byte*> addends{};
+  const auto place = [&](Addend addend, Int alignment) {
+    addends[addend] = reinterpret_cast<std::byte*>(arguments.addends[addend]);
+    if (addend == residual) addends[addend] += matrix * written.batch_stride * info(shape.results).bytes;
+    if (reinterpret_cast<std::intptr_t>(addends[addend]) % alignment != 0)
+      throw Undecided("an addend is less aligned than the library was told");
+    return Layout<Int>{{m, n}, {addend == bias ? 0 : written.leading, 1}};
+  };
+  Finish finish{{.copy = true, .kept = {{m, {n, 0, written.leading}}, {n, {1, 0, 1}}}}, shape.epilogue.placed(place)};
+  if (shape.call.accumulate) {
+    finish.epilogue.addends[residual] = kept_layout(finish.copy, result);
+    addends[residual] = firsts[result];
+  }
+  PreparedFinish{finish, shape.compute, shape.results}.run({unrounded, nullptr, firsts[result]}, addends);
+}
+
 class EmulatedDevice final : public Device {
  public:
   [[nodiscard]] std::string name() const override { return "emulation"; }
@@ -220,7 +253,7 @@ class EmulatedDevice final : public Device {
             throw Undecided("a matrix is less aligned than the library was told");
           }
         }
-        lowering::multiply_matrices(shape.call, shape.matrices, shape.inputs, shape.results, firsts);
+        multiply(shape, firsts, arguments, matrix);
       }
     };
   }

@@ -76,9 +76,6 @@ std::optional<Warps> divide_among(Int warps, Int rows, Int columns, bool in_pass
   return best;
 }
 
-/// An odd number of 16-byte units, so that 8 neighbouring lines fall in different banks.
-Int pitch_for(Int elements) { return (ceil_div(elements, 8) | 1) * 16; }
-
 struct Choice {
   Operand row_input;
   Tile tile;
@@ -297,17 +294,7 @@ class Tiler {
   }
 
   [[nodiscard]] kernels::Side side(Operand input, const Tile& tile, Int padded_points) const {
-    const bool inside = terms_inside_[input];
-    kernels::Side side{.points = points(tile, sides_[input]),
-                       .pitch = pitch_for(inside ? points(tile, space_.summed) : padded_points),
-                       .terms_inside = inside};
-    Shape<Int> strides(tile.size());
-    number_points(strides, tile, sides_[input], inside ? side.pitch / 2 : 1);
-    number_points(strides, tile, term_order_, inside ? 1 : side.pitch / 2);
-    Axes axes = sides_[input];
-    for (const std::size_t axis : term_order_) axes.push_back(axis);
-    side.load = space_.walk(input, tile, axes, strides);
-    return side;
+    return space_.side(input, tile, sides_[input], term_order_, padded_points, terms_inside_[input]);
   }
 
   /// Lays the sums out in the result's order, with `pads` vectors before each step of each axis. Returns their bytes.

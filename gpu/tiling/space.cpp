@@ -126,6 +126,20 @@ kernels::Walk TiledSpace::walk(Operand operand, const Tile& tile, const Axes& am
   return walk;
 }
 
+kernels::Side TiledSpace::side(Operand input, const Tile& tile, const Axes& point_axes, const Axes& term_axes,
+                               Int padded_points, bool terms_inside) const {
+  kernels::Side side{.points = points(tile, point_axes),
+                     .pitch = pitch_for(terms_inside ? points(tile, term_axes) : padded_points),
+                     .terms_inside = terms_inside};
+  Shape<Int> strides(tile.size());
+  number_points(strides, tile, point_axes, terms_inside ? side.pitch / 2 : 1);
+  number_points(strides, tile, term_axes, terms_inside ? 1 : side.pitch / 2);
+  Axes axes = point_axes;
+  for (const std::size_t axis : term_axes) axes.push_back(axis);
+  side.load = walk(input, tile, axes, strides);
+  return side;
+}
+
 kernels::Space TiledSpace::describe(const Tile& tile) const {
   kernels::Space space{.rank = std::ssize(loops)};
   for (const std::size_t axis : all) space.axes[axis] = axis_of(loops[axis], tile[axis]);

@@ -47,6 +47,9 @@ class TiledSpace {
   /// The walk over the axes `among`, which must hold every tiled axis that moves `operand`.
   [[nodiscard]] kernels::Walk walk(lowering::Operand operand, const Tile& tile, const Axes& among,
                                    const Shape<Int>& shared_strides) const;
+  /// An input's tile as a matrix of 16-bit elements in shared memory, with its points and its terms along those axes.
+  [[nodiscard]] kernels::Side side(lowering::Operand input, const Tile& tile, const Axes& point_axes,
+                                   const Axes& term_axes, Int padded_points, bool terms_inside) const;
   [[nodiscard]] kernels::Space describe(const Tile& tile) const;
   [[nodiscard]] bool needs_wide_offsets(const Tile& tile) const;
 
@@ -66,6 +69,9 @@ class TiledSpace {
   lowering::PerOperand<Int> widths_{};
   lowering::PerOperand<Axes> orders_;
 };
+
+/// An odd number of 16-byte units, so that 8 neighbouring lines fall in different banks.
+inline Int pitch_for(Int elements) { return (lowering::ceil_div(elements, 8) | 1) * 16; }
 
 Int points(const Tile& tile, const Axes& among);
 

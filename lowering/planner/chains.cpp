@@ -208,8 +208,10 @@ void add_products(Builder& builder, const BackToBack& pair) {
     if (std::ranges::any_of(inputs, [](const Layout<Size>& input) { return input.rank() < 2; })) {
       throw Error("a fused step takes matrices, and no vectors");
     }
-    const TileWalk along_k = TileWalk::partial_tile_last(fused_terms);
-    builder.program.fused = {TileWalk::partial_tile_last(fused_rows), along_k, along_k};
+    const bool our_gpu_kernel = builder.target().on_gpu && builder.target().own_kernel;
+    const TileWalk along_k = TileWalk::partial_tile_last(our_gpu_kernel ? gpu_fused_tile : fused_terms);
+    builder.program.fused = {TileWalk::partial_tile_last(our_gpu_kernel ? gpu_fused_tile : fused_rows), along_k,
+                             along_k};
     return;
   }
   const Shape<Size> shape = matmul_shape(inputs[0].shape, inputs[1].shape);

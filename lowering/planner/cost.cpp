@@ -268,7 +268,8 @@ Cost cost_of(const Plan& plan, const Contraction& contraction, const Target& tar
       if (target.on_gpu) cost.seconds += gpu::seconds(*gemm, typed);
     } else {
       ++cost.launches;
-      if (target.on_gpu) cost.seconds += gpu::seconds(typed);
+      if (target.on_gpu)
+        cost.seconds += std::holds_alternative<Finish>(step) ? gpu::plain_seconds(typed) : gpu::seconds(typed);
     }
   }
   if (!target.on_gpu) cost.seconds = cpu_seconds(plan, contraction);

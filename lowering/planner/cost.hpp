@@ -22,6 +22,9 @@ inline double bound_by(double a, double b) { return std::sqrt(std::hypot(a * a, 
 /// The most loops that the GPU's tiled kernels take.
 inline constexpr std::size_t max_tiled_loops = 10;
 
+/// The rows, and the length along K, of a tile of the GPU's kernel for two matmuls back to back.
+inline constexpr Int gpu_fused_tile = 64;
+
 /// Whether the GPU runs this nest tile by tile (on tensor cores, unless it is a copy), and not element by element.
 bool runs_in_tiles(const Nest& nest, DType inputs, DType results);
 

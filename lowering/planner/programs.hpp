@@ -27,6 +27,8 @@ class Builder {
   /// Copies a buffer into a new temporary, whose slot it gives.
   std::size_t add_copy(std::size_t slot, DType dtype, const Layout<Size>& layout);
 
+  [[nodiscard]] const Target& target() const { return target_; }
+
   const Operation& operation;
   Preferences preferences;
   SizeSpace space;

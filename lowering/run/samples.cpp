@@ -152,6 +152,10 @@ class OperationSampler {
 
 }  // namespace
 
+Layout<Int> sample_view(const Draw& draw, const Shape<Int>& shape, bool may_overlap) {
+  return sample_layout(draw, shape, may_overlap);
+}
+
 Operation sample_operation(const Draw& draw, DType inputs, DType results, bool with_symbols) {
   return OperationSampler(draw, inputs, results, with_symbols).operation;
 }

@@ -15,6 +15,9 @@ using Draw = std::function<Int(Int count)>;
 /// `most_products`. The types are left to the caller.
 Contraction sample_contraction(const Draw& draw, Int most_products);
 
+/// One such layout.
+Layout<Int> sample_view(const Draw& draw, const Shape<Int>& shape, bool may_overlap);
+
 /// A small einsum of one to five operands, a convolution in either direction or two matmuls, on such layouts and often
 /// with an epilogue. Some of its sizes are symbols, if that is asked for; they may take any value from 0.
 Operation sample_operation(const Draw& draw, DType inputs, DType results, bool with_symbols);
