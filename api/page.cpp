@@ -198,6 +198,8 @@ std::string page_of(const Json& report, const std::string& before, const std::st
 void save_page(Json& report, const Json& request, const std::string& before, const std::string& after) {
   if (request.contains("report")) write_file(request.at("report").get<std::string>(), {page_of(report, before, after)});
   report.erase("around");
+  if (!report.contains("when_empty")) return;
+  for (Json& empty : report["when_empty"]) empty.erase("around");
 }
 
 }  // namespace stridewise::api

@@ -1,13 +1,15 @@
 #include <stridewise/api/dumps.hpp>
 #include <stridewise/api/graph_file.hpp>
 #include <stridewise/api/models.hpp>
+#include <stridewise/api/page.hpp>
 #include <stridewise/api/verdict.hpp>
 #include <stridewise/api/verify.hpp>
 #include <stridewise/verifier/model.hpp>
 
 namespace stridewise::api {
+namespace {
 
-Report verify(const Json& request) {
+Report compare_files(const Json& request) {
   const VerifyOptions options = verify_options(request);
   const std::filesystem::path before_path = request.at("before").get<std::string>();
   const std::filesystem::path after_path = request.at("after").get<std::string>();
@@ -29,6 +31,14 @@ Report verify(const Json& request) {
       with_model ? verify_model(before, after, options) : stridewise::verify(before, after, options);
   save_evidence(verdict, request);
   return verdict_report(verdict, before, after, request);
+}
+
+}  // namespace
+
+Report verify(const Json& request) {
+  Report report = compare_files(request);
+  save_page(report.value, request, request.at("before"), request.at("after"));
+  return report;
 }
 
 }  // namespace stridewise::api

@@ -55,7 +55,9 @@ void print_rules(const Json& rules) {
 Command verify_command() {
   return {
       "verify", "Prove that one graph may replace another, for all sizes",
-      with_proof_options({{"before", text, "The original graph", true}, {"after", text, "The rewritten graph", true}}),
+      with_proof_options({{"before", text, "The original graph", true},
+                          {"after", text, "The rewritten graph", true},
+                          {"--report", text, "Write the verdict, and the graphs around a fault, as one HTML page"}}),
       api::verify, print_verdict};
 }
 

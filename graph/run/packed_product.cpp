@@ -1,6 +1,7 @@
 // The interpreter's way through a large contraction. The smaller factor is packed whole, and the larger a panel at a
 // time, so that a weight is never copied out of its file.
 #include <algorithm>
+#include <mutex>
 
 #include <cblas.h>
 #include <stridewise/graph/run/tables.hpp>
@@ -39,15 +40,46 @@ void accumulate(Int m, Int n, Int k, Matrix<const double> a, Matrix<const double
               leading(a, m, k), b.data, leading(b, k, n), 1, c.data, leading(c, m, n));
 }
 
-void accumulate(Int m, Int n, Int k, Matrix<const Number> a, Matrix<const Number> b, Matrix<Number> c) {
+/// Four sums at a time, which is what the registers for long double hold.
+template <class Panel>
+void accumulate(Int m, Int n, Int k, Matrix<const Number> a, Matrix<const Panel> b, Matrix<Number> c) {
   for (Int row = 0; row < m; ++row) {
-    for (Int column = 0; column < n; ++column) {
-      Number total = c(row, column);
-      for (Int at = 0; at < k; ++at) total += a(row, at) * b(at, column);
-      c(row, column) = total;
+    for (Int first = 0; first < n; first += 4) {
+      const auto column = [&](Int offset) { return &b(0, std::min(first + offset, n - 1)); };
+      const std::array columns{column(0), column(1), column(2), column(3)};
+      std::array<Number, 4> sums{};
+      for (Int at = 0; at < k; ++at) {
+        const Number factor = a(row, at);
+        sums = {sums[0] + factor * columns[0][at * b.row_step], sums[1] + factor * columns[1][at * b.row_step],
+                sums[2] + factor * columns[2][at * b.row_step], sums[3] + factor * columns[3][at * b.row_step]};
+      }
+      for (Int offset = 0; offset < std::min<Int>(4, n - first); ++offset) c(row, first + offset) += sums[offset];
     }
   }
 }
+
+/// Keeps BLAS to the calling thread while any of these lives. Its own threads wait by spinning, which makes a product
+/// many times slower wherever the cores have other work.
+class SerialBlas {
+ public:
+  SerialBlas() {
+    const std::scoped_lock lock(mutex_);
+    if (users_++ > 0) return;
+    threads_ = openblas_get_num_threads();
+    openblas_set_num_threads(1);
+  }
+  SerialBlas(const SerialBlas&) = delete;
+  SerialBlas& operator=(const SerialBlas&) = delete;
+  ~SerialBlas() {
+    const std::scoped_lock lock(mutex_);
+    if (--users_ == 0) openblas_set_num_threads(threads_);
+  }
+
+ private:
+  static inline std::mutex mutex_;
+  static inline int users_ = 0;
+  static inline int threads_ = 1;
+};
 
 Axes chained(Axes first, const Axes& second, const Axes& third) {
   first.insert(first.end(), second.begin(), second.end());
@@ -61,21 +93,9 @@ Int points(const Values& table, const Axes& axes) {
   return count;
 }
 
-}  // namespace
-
-Values with_axes(const Values& table, std::span<const std::size_t> axes) {
-  Values view = table;
-  view.shape = view.strides = Extents(axes.size());
-  for (std::size_t axis = 0; axis < axes.size(); ++axis) {
-    view.shape[axis] = table.shape[axes[axis]];
-    view.strides[axis] = table.strides[axes[axis]];
-  }
-  return view;
-}
-
-template <class Real>
-Values packed_product(const Values& left, const Values& right, std::span<const std::size_t> summed, Budget& budget) {
-  if (left.count() > right.count()) return packed_product<Real>(right, left, summed, budget);
+/// `right` is the larger factor, and `Panel` holds each of its elements exactly.
+template <class Real, class Panel>
+Values multiplied(const Values& left, const Values& right, std::span<const std::size_t> summed, Budget& budget) {
   Axes batch;
   Axes rows;
   Axes columns;
@@ -112,14 +132,15 @@ Values packed_product(const Values& left, const Values& right, std::span<const s
   const Int height = inner_last ? n : k;
   const Int panel_rows = std::max(panel_elements / width, std::min(4 * m, thick_panel_rows));
   std::vector<Real> packed;
-  std::vector<Real> panel;
+  std::vector<Panel> panel;
+  const SerialBlas serial;
   for (Int matrix = 0; matrix < matrices; ++matrix) {
     const Matrix<const Real> a{small.range(matrix * m * k, m * k, packed), k, 1};
     const Matrix<Real> c{sums + matrix * m * n, rows_last ? 1 : n, rows_last ? m : 1};
     for (Int first = 0; first < height; first += panel_rows) {
       const Int taken = std::min(panel_rows, height - first);
       budget.spend(taken * width * (m + 16) / products_per_step<Real>);
-      const Matrix<const Real> b{large.range((matrix * height + first) * width, taken * width, panel), width, 1};
+      const Matrix<const Panel> b{large.range((matrix * height + first) * width, taken * width, panel), width, 1};
       if (inner_last) {
         accumulate(m, taken, k, a, b.transposed(), {&c(0, first), c.row_step, c.column_step});
       } else {
@@ -128,6 +149,26 @@ Values packed_product(const Values& left, const Values& right, std::span<const s
     }
   }
   return std::move(result);
+}
+
+}  // namespace
+
+Values with_axes(const Values& table, std::span<const std::size_t> axes) {
+  Values view = table;
+  view.shape = view.strides = Extents(axes.size());
+  for (std::size_t axis = 0; axis < axes.size(); ++axis) {
+    view.shape[axis] = table.shape[axes[axis]];
+    view.strides[axis] = table.strides[axes[axis]];
+  }
+  return view;
+}
+
+template <class Real>
+Values packed_product(const Values& left, const Values& right, std::span<const std::size_t> summed, Budget& budget) {
+  if (left.count() > right.count()) return packed_product<Real>(right, left, summed, budget);
+  return right.storage == Values::Storage::stored && is_float(right.stored_type)
+             ? multiplied<Real, double>(left, right, summed, budget)
+             : multiplied<Real, Real>(left, right, summed, budget);
 }
 
 template Values packed_product<double>(const Values&, const Values&, std::span<const std::size_t>, Budget&);

@@ -42,18 +42,40 @@ const std::vector<double>& decoded(DType type) {
   return tables.at(type == DType::f16 ? 0 : 1);
 }
 
-STRIDEWISE_VECTORISED void perturb(DType type, std::uint32_t seed, Int length, double* values) {
-  const DTypeInfo format = info(type);
-  const double unit = std::ldexp(1.0, -format.digits - 30);
-  const std::uint64_t late_digits = (std::uint64_t{1} << static_cast<unsigned>(53 - format.digits / 3)) - 1;
-  const auto extreme = std::bit_cast<std::int64_t>(format.largest / 2);
+/// Evenly spread, and the same for the same. `digits` is the end of the exponent and the start of the fraction.
+[[gnu::always_inline]] inline std::int32_t scrambled(std::uint32_t digits, std::uint32_t later_digits,
+                                                     std::uint32_t seed) {
+  const std::uint32_t mixed = (digits + seed * 0x9e3779b9U) * 0x85ebca6bU;
+  return static_cast<std::int32_t>((mixed ^ (mixed >> 15U) ^ later_digits) * 0xc2b2ae35U);
+}
+
+/// Two roundings, over the range of `scrambled`.
+double perturbation_unit(DType type) { return 0x1p-30 / static_cast<double>(Int{1} << info(type).digits); }
+
+void perturb(DType type, std::uint32_t seed, Int length, double* values) {
+  const double unit = perturbation_unit(type);
+  const double extreme = info(type).largest / 2;
+  const std::uint64_t late_digits = (std::uint64_t{1} << static_cast<unsigned>(53 - info(type).digits / 3)) - 1;
+  for (double& value : std::span(values, length)) {
+    const auto bits = std::bit_cast<std::uint64_t>(std::fabs(value));
+    if ((bits & late_digits) == 0 || std::fabs(value) >= extreme) continue;
+    value *= 1 + unit * scrambled(static_cast<std::uint32_t>(bits >> 29U), bits & 0x1fffffffU, seed);
+  }
+}
+
+/// `widen` and `perturb` in one pass over float32 weights.
+STRIDEWISE_VECTORISED void widen_and_perturb(const std::byte* floats, std::uint32_t seed, Int length, double* to) {
+  constexpr std::uint32_t change_of_bias = (1023U - 127U) << 23U;
+  constexpr std::int32_t extreme = 0x7effffff;
+  const double unit = perturbation_unit(DType::f32);
   for (Int at = 0; at < length; ++at) {
-    const std::uint64_t bits = std::bit_cast<std::uint64_t>(values[at]) << 1U >> 1U;
-    std::uint32_t mixed = (static_cast<std::uint32_t>(bits >> 29U) + seed * 0x9e3779b9U) * 0x85ebca6bU;
-    mixed = (mixed ^ (mixed >> 15U) ^ static_cast<std::uint32_t>(bits)) * 0xc2b2ae35U;
-    mixed = (mixed ^ (mixed >> 13U)) * 0x27d4eb2fU;
-    const bool stays = (bits & late_digits) == 0 || static_cast<std::int64_t>(bits) >= extreme;
-    values[at] *= 1 + unit * static_cast<std::int32_t>(stays ? 0 : mixed);
+    std::int32_t bits = 0;
+    std::memcpy(&bits, floats + at * 4, sizeof bits);
+    const std::int32_t magnitude = bits & 0x7fffffff;
+    const std::int32_t moves =
+        -static_cast<std::int32_t>((bits & 0xffff) != 0) & -static_cast<std::int32_t>(magnitude < extreme);
+    const std::int32_t amount = scrambled(static_cast<std::uint32_t>(magnitude) + change_of_bias, 0, seed) & moves;
+    to[at] = std::bit_cast<float>(bits) * (1 + unit * amount);
   }
 }
 
@@ -146,8 +168,12 @@ const Real* Values::row(Int address, Int step, Int length, Real* buffer) const {
   } else if (perturbation == 0) {
     load(*this, address, step, length, buffer);
   } else if constexpr (std::is_same_v<Real, double>) {
-    load(*this, address, step, length, buffer);
-    perturb(stored_type, perturbation, length, buffer);
+    if (storage == Storage::stored && stored_type == DType::f32 && step == 1) {
+      widen_and_perturb(static_cast<const std::byte*>(data) + address * 4, perturbation, length, buffer);
+    } else {
+      load(*this, address, step, length, buffer);
+      perturb(stored_type, perturbation, length, buffer);
+    }
   } else {
     std::array<double, row_capacity> moved;
     std::copy_n(row(address, step, length, moved.data()), length, buffer);

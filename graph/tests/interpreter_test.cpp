@@ -94,6 +94,10 @@ TEST(Interpreter, APerturbationDependsOnTheMagnitudeAloneAndSparesRoundNumbers) 
   EXPECT_NE(moved[0], plain[0]);
   EXPECT_LE(std::fabs(moved[0] / plain[0] - 1), 0x1p-23L);
   EXPECT_THAT(moved, testing::ElementsAre(moved[0], -moved[0], 0.5L, 3, plain[4]));
+  Values computed = Values::of(make_stored(DType::f32, {5}, plain)).copied<double>();
+  computed.stored_type = DType::f32;
+  computed.perturbation = 1;
+  EXPECT_EQ(computed.numbers(), moved);
 }
 
 }  // namespace

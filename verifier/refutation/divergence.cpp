@@ -13,6 +13,12 @@ constexpr Int max_printed_elements = 8;
 constexpr std::size_t max_printed_argument = 160;
 
 using Position = std::optional<std::size_t>;
+using Attributes = std::vector<std::pair<std::string, std::string>>;
+using Lines = std::vector<std::string>;
+
+std::string shortened(const std::string& text) {
+  return text.size() > max_printed_argument ? text.substr(0, max_printed_argument) + "..." : text;
+}
 
 std::string number_text(DType type, Number value) {
   return type == DType::f64 || !is_float(type) ? fmt::format("{}", static_cast<double>(value))
@@ -46,6 +52,9 @@ struct Outline {
   [[nodiscard]] const Node* node(const std::string& tensor) const {
     return nodes.contains(tensor) ? &graph[nodes.at(tensor)] : nullptr;
   }
+  [[nodiscard]] const Stored* stored(const std::string& tensor) const {
+    return node(tensor) == nullptr ? nullptr : node(tensor)->stored();
+  }
   [[nodiscard]] const Sketch* sketch(const std::string& tensor) const {
     const auto found = nodes.contains(tensor) ? sketches.find(nodes.at(tensor)) : sketches.end();
     return found == sketches.end() ? nullptr : &found->second;
@@ -59,35 +68,42 @@ struct Outline {
     return maker(tensor) ? site.origins[*maker(tensor)].inputs.empty() : held == nullptr;
   }
 
-  /// Marks the origins that lead to `result` and whose values the other graph never comes back to.
-  void mark_differing(const Outline& other, NodeId result) {
-    std::multimap<Int, const Sketch*> theirs;
-    for (const auto& [id, sketch] : other.sketches) theirs.emplace(sketch.count, &sketch);
+  /// Going back from `result`, marks the origins that are not `matched` and lead to none that is.
+  std::vector<bool> never_matched(NodeId result, const std::function<bool(const std::string&)>& matched) {
     const std::size_t count = site.origins.size();
+    std::vector<bool> marked(count);
     std::vector<bool> leads(count);
     std::vector<bool> healed(count);
     for (std::size_t position = count; position-- > 0;) {
       const Origin& origin = site.origins[position];
       const bool is_last = std::ranges::count(origin.results, result) > 0;
       if (!is_last && !leads[position]) continue;
+      if (is_last) site.first = position;
       bool unmatched = is_last;
       bool telling = false;
       for (const std::string& tensor : origin.outputs) {
-        const Sketch* own = sketch(tensor);
-        if (own == nullptr) continue;
-        const auto [from, to] = theirs.equal_range(own->count);
-        unmatched |= std::none_of(from, to, [&](const auto& entry) { return own->has_elements_of(*entry.second); });
-        telling |= own->is_telling;
+        if (sketch(tensor) == nullptr || is_literal(tensor)) continue;
+        unmatched |= !matched(tensor);
+        telling |= sketch(tensor)->is_telling;
       }
-      site.differs[position] = unmatched && !healed[position] &&
-                               !std::ranges::all_of(origin.outputs, [&](auto& tensor) { return is_literal(tensor); });
+      marked[position] = unmatched && !healed[position];
       for (const std::string& tensor : origin.inputs) {
-        if (!maker(tensor)) continue;
+        // What only takes a tensor's shape says nothing of its values.
+        if (!maker(tensor) || (site.carries_input[*maker(tensor)] && !site.carries_input[position])) continue;
         leads[*maker(tensor)] = true;
         if (healed[position] || (!unmatched && telling)) healed[*maker(tensor)] = true;
       }
-      if (is_last) site.first = position;
     }
+    return marked;
+  }
+
+  void mark_differing(const Outline& other, NodeId result) {
+    std::multimap<Int, const Sketch*> theirs;
+    for (const auto& [id, sketch] : other.sketches) theirs.emplace(sketch.count, &sketch);
+    site.differs = never_matched(result, [&](const std::string& tensor) {
+      const auto [from, to] = theirs.equal_range(sketch(tensor)->count);
+      return std::any_of(from, to, [&](const auto& entry) { return sketch(tensor)->has_elements_of(*entry.second); });
+    });
   }
 
   [[nodiscard]] bool differs(Position position) const { return position && site.differs[*position]; }
@@ -102,21 +118,48 @@ struct Outline {
     }
   }
 
-  /// Its name, with its value if that is short.
+  /// The maker of a tensor that is no literal, passing over ops that do nothing, such as a Cast to the same type.
+  [[nodiscard]] Position real_maker(const std::string& tensor) const {
+    if (is_literal(tensor) || !maker(tensor)) return std::nullopt;
+    const std::string& source = site.origins[*maker(tensor)].inputs.front();
+    return node(source) == node(tensor) && real_maker(source) ? real_maker(source) : maker(tensor);
+  }
+
+  /// The maker of the tensor, and those before it whose results have the same elements in the same order.
+  [[nodiscard]] std::vector<std::size_t> makers_of_elements(std::string tensor) const {
+    std::vector<std::size_t> chain;
+    for (const Sketch* own = sketch(tensor);
+         sketch(tensor) != nullptr && !is_literal(tensor) && maker(tensor) && sketch(tensor)->has_elements_of(*own);)
+      tensor = site.origins[chain.emplace_back(*maker(tensor))].inputs.front();
+    return chain;
+  }
+
+  /// Its name, or its value if that is short.
   [[nodiscard]] std::string shown(const std::string& tensor) const {
     const Node* held = node(tensor);
     if (held != nullptr && held->is("constant")) return argument_text(held->arguments[0]);
-    const Stored* data = held == nullptr ? nullptr : held->stored();
+    const Stored* data = stored(tensor);
     if (data == nullptr || data->count() > max_printed_elements) return "'" + tensor + "'";
     std::vector<std::string> elements;
     for (Int at = 0; at < data->count(); ++at) elements.push_back(number_text(data->type, (*data)[at]));
     return data->shape.empty() ? elements[0] : fmt::format("[{}]", fmt::join(elements, ", "));
   }
 
+  /// Operands that the reader turned into sizes show only among these.
+  [[nodiscard]] Attributes lowered_attributes() const {
+    const Node* result = first().outputs.empty() ? nullptr : node(first().outputs[0]);
+    const bool has_sizes = std::ranges::any_of(first().inputs, [&](auto& tensor) { return node(tensor) == nullptr; });
+    return result == nullptr || result->operands.empty() || !has_sizes ? Attributes() : attributes_of(*result);
+  }
+
   [[nodiscard]] std::string call() const {
     std::vector<std::string> parts;
-    for (const std::string& tensor : first().inputs) parts.push_back(shown(tensor));
-    for (const auto& [name, value] : first().attributes) parts.push_back(name + "=" + value);
+    const Attributes lowered = lowered_attributes();
+    for (const std::string& tensor : first().inputs) {
+      if (lowered.empty() || node(tensor) != nullptr) parts.push_back(shown(tensor));
+    }
+    for (const auto& [name, value] : lowered.empty() ? first().attributes : lowered)
+      parts.push_back(name + "=" + shortened(value));
     return fmt::format("{}({})", first().op, fmt::join(parts, ", "));
   }
 
@@ -127,40 +170,50 @@ struct Outline {
   Sketches sketches;
 };
 
+/// With `one_sided` it gives those that one side leaves out, which most often has the default.
+void compare_attributes(const Attributes& left, const Attributes& right, bool one_sided, Lines& lines) {
+  std::map<std::string, std::array<std::string, 2>> values;
+  for (const auto& [name, value] : left) values[name][original] = value;
+  for (const auto& [name, value] : right) values[name][rewritten] = value;
+  for (const auto& [name, both] : values) {
+    if (both[original] == both[rewritten] || (both[original].empty() || both[rewritten].empty()) != one_sided) continue;
+    const auto text = [](const std::string& value) { return value.empty() ? "left out" : shortened(value); };
+    lines.push_back(fmt::format("{} is {} before and {} after", name, text(both[original]), text(both[rewritten])));
+  }
+}
+
 class Locator {
  public:
-  Locator(ModelPair& pair, const Sighting& sighting) : before_(pair.graph(original)), after_(pair.graph(rewritten)) {
+  Locator(ModelPair& pair, const Experiment& experiment)
+      : before_(pair.graph(original)), after_(pair.graph(rewritten)) {
     std::array sketches{std::move(before_.sketches), std::move(after_.sketches)};
-    take_sketches(pair, sighting.experiment, sketches);
+    take_sketches(pair, experiment, sketches);
     before_.sketches = std::move(sketches[original]);
     after_.sketches = std::move(sketches[rewritten]);
   }
 
   Divergence locate(const Counterexample& found) {
-    if (found.output < std::min(before_.graph.outputs.size(), after_.graph.outputs.size())) {
-      before_.mark_differing(after_, before_.graph.outputs[found.output]);
-      after_.mark_differing(before_, after_.graph.outputs[found.output]);
-    }
     if (found.undefined_at && after_.graph.origin_at(*found.undefined_at) != nullptr) {
       after_.site.first = found.undefined_at->line - 1;
       before_.site.first = namesake(after_.first());
-    } else {
+    } else if (found.output < std::min(before_.graph.outputs.size(), after_.graph.outputs.size())) {
+      before_.mark_differing(after_, before_.graph.outputs[found.output]);
+      after_.mark_differing(before_, after_.graph.outputs[found.output]);
       start_at_first_namesakes();
     }
-    std::vector<std::string> differences;
+    Lines differences;
     if (before_.site.first && after_.site.first) {
-      while (step_back()) {
-      }
+      for (bool moved = true; moved;) moved = step_back();
       differences = described();
     }
     return {std::move(before_.site), std::move(after_.site), std::move(differences)};
   }
 
  private:
-  /// The origin of BEFORE that makes a tensor of the same name, or else has the same name itself.
+  /// The origin of BEFORE that makes a tensor of the same name, or else has the same name and op itself.
   [[nodiscard]] Position namesake(const Origin& origin) const {
-    if (after_.graph.origins.empty() && origin.outputs[0].starts_with('%')) return std::nullopt;
     for (const std::string& tensor : origin.outputs) {
+      if (node_named(tensor) || tensor.starts_with('@')) return std::nullopt;  // These are only numbers.
       if (before_.maker(tensor)) return before_.maker(tensor);
     }
     const std::vector<Origin>& origins = before_.site.origins;
@@ -170,8 +223,7 @@ class Locator {
 
   void start_at_first_namesakes() {
     for (std::size_t position = 0; position < after_.site.differs.size(); ++position) {
-      if (!after_.differs(position)) continue;
-      const Position twin = namesake(after_.site.origins[position]);
+      const Position twin = after_.differs(position) ? namesake(after_.site.origins[position]) : std::nullopt;
       if (!before_.differs(twin)) continue;
       before_.site.first = twin;
       after_.site.first = position;
@@ -179,113 +231,118 @@ class Locator {
     }
   }
 
-  [[nodiscard]] bool tensors_differ(const std::string& left, const std::string& right) const {
-    const Sketch* a = before_.sketch(left);
-    const Sketch* b = after_.sketch(right);
-    return a != nullptr && b != nullptr && (a->shape != b->shape || !a->has_elements_of(*b));
+  [[nodiscard]] bool are_comparable(const std::string& left, const std::string& right) const {
+    return before_.sketch(left) != nullptr && after_.sketch(right) != nullptr;
   }
 
-  [[nodiscard]] bool same_form() const {
-    return before_.first().op == after_.first().op && before_.first().inputs.size() == after_.first().inputs.size();
+  [[nodiscard]] bool are_equal(const std::string& left, const std::string& right) const {
+    return are_comparable(left, right) && before_.sketch(left)->shape == after_.sketch(right)->shape &&
+           before_.sketch(left)->has_elements_of(*after_.sketch(right));
+  }
+
+  [[nodiscard]] bool same_op() const { return before_.first().op == after_.first().op; }
+  [[nodiscard]] std::size_t common_operands() const {
+    return std::min(before_.first().inputs.size(), after_.first().inputs.size());
+  }
+
+  /// Whether the operand of BEFORE is one of AFTER's, in any position.
+  [[nodiscard]] bool is_kept(const std::string& left) const {
+    return std::ranges::any_of(after_.first().inputs, [&](const std::string& right) { return are_equal(left, right); });
   }
 
   /// Moves to the makers of a pair of operands that differ. False once the place is found.
   bool step_back() {
-    if (!same_form()) {
+    if (!same_op()) {
       const std::pair start(before_.site.first, after_.site.first);
       before_.go_to_earliest();
       after_.go_to_earliest();
-      return start != std::pair(before_.site.first, after_.site.first) && same_form();
+      return start != std::pair(before_.site.first, after_.site.first) && same_op();
     }
-    if (before_.first().attributes != after_.first().attributes && !has_differing_operands()) return false;
-    for (std::size_t which = 0; which < before_.first().inputs.size(); ++which) {
+    for (std::size_t which = 0; which < common_operands(); ++which) {
       const std::string& left = before_.first().inputs[which];
       const std::string& right = after_.first().inputs[which];
-      const Position a = before_.is_literal(left) ? std::nullopt : before_.maker(left);
-      const Position b = after_.is_literal(right) ? std::nullopt : after_.maker(right);
-      const bool known = before_.sketch(left) != nullptr && after_.sketch(right) != nullptr;
-      if (known && !tensors_differ(left, right)) continue;
-      const bool reshaped = known && a && b && before_.sketch(left)->shape != after_.sketch(right)->shape &&
-                            before_.site.origins[*a].op == after_.site.origins[*b].op;
-      if (reshaped || (before_.differs(a) && after_.differs(b))) {
+      if (!are_comparable(left, right) || is_kept(left)) continue;
+      const Position a = before_.real_maker(left);
+      const Position b = after_.real_maker(right);
+      const bool alike = a && b && before_.site.origins[*a].op == after_.site.origins[*b].op;
+      if (alike || (before_.differs(a) && after_.differs(b))) {
         before_.site.first = a;
         after_.site.first = b;
         return true;
       }
       if (!before_.differs(a) && !after_.differs(b)) continue;
-      // One graph has nodes here that the other lacks.
-      Outline& longer = before_.differs(a) ? before_ : after_;
-      longer.site.first = before_.differs(a) ? a : b;
+      // One graph computes more here. The other has either lost that, or changed the node that it was fused into.
+      const bool before_is_longer = before_.differs(a);
+      Outline& longer = before_is_longer ? before_ : after_;
+      longer.site.first = before_is_longer ? a : b;
       longer.go_to_earliest();
       surplus_ = &longer;
+      if (!before_is_longer || after_.graph.origins.empty()) return false;
+      for (const std::size_t maker : after_.makers_of_elements(right)) {
+        const Position twin = namesake(after_.site.origins[maker]);
+        if (twin && before_.site.origins[*twin].op == after_.site.origins[maker].op) break;
+        after_.site.first = maker;
+        surplus_ = nullptr;
+      }
       return false;
     }
     return false;
   }
 
-  [[nodiscard]] bool has_differing_operands() const {
-    const auto any_differs = [](const Outline& outline) {
-      return std::ranges::any_of(outline.first().inputs,
-                                 [&](const std::string& tensor) { return outline.differs(outline.maker(tensor)); });
-    };
-    return any_differs(before_) && any_differs(after_);
-  }
-
-  [[nodiscard]] std::optional<std::string> operand_difference(std::size_t which) const {
-    const std::string& left = before_.first().inputs[which];
-    const std::string& right = after_.first().inputs[which];
-    const Stored* a = before_.node(left) == nullptr ? nullptr : before_.node(left)->stored();
-    const Stored* b = after_.node(right) == nullptr ? nullptr : after_.node(right)->stored();
-    if (a != nullptr && b != nullptr && a->type == b->type && a->shape == b->shape &&
-        a->count() > max_printed_elements) {
-      const ChangedElements changed = changed_elements(*a, *b);
-      if (changed.count == 0) return std::nullopt;
-      return fmt::format("the weight '{}' differs in {} of {} elements, most at [{}]: {} before, {} after", right,
-                         changed.count, a->count(), fmt::join(index_of(changed.greatest, a->shape), ", "),
-                         number_text(a->type, (*a)[changed.greatest]), number_text(b->type, (*b)[changed.greatest]));
-    }
-    const std::string from = before_.shown(left);
-    const std::string to = after_.shown(right);
-    const bool spelt_out = !from.starts_with('\'') && !to.starts_with('\'');
-    const bool comparable = before_.sketch(left) != nullptr && after_.sketch(right) != nullptr;
-    if (spelt_out ? from == to : comparable ? !tensors_differ(left, right) : from == to) return std::nullopt;
-    if (from == to) return fmt::format("operand {}, {}, has other values", which, from);
-    return fmt::format("operand {} is {} before and {} after", which, from, to);
-  }
-
-  static void compare_attributes(const std::vector<std::pair<std::string, std::string>>& left,
-                                 const std::vector<std::pair<std::string, std::string>>& right,
-                                 std::vector<std::string>& lines) {
-    std::map<std::string, std::array<std::string, 2>> values;
-    for (const auto& [name, value] : left) values[name][original] = value;
-    for (const auto& [name, value] : right) values[name][rewritten] = value;
-    for (auto& [name, both] : values) {
-      if (both[original] == both[rewritten]) continue;
-      for (std::string& value : both) {
-        if (value.size() > max_printed_argument) value = value.substr(0, max_printed_argument) + "...";
-        if (value.empty()) value = "left out";
-      }
-      lines.push_back(fmt::format("{} is {} before and {} after", name, both[original], both[rewritten]));
+  /// Of weights of one shape in the two nodes.
+  void compare_weights(Lines& lines) const {
+    for (std::size_t which = 0; which < common_operands(); ++which) {
+      const std::string& name = before_.first().inputs[which];
+      const Stored* a = before_.stored(name);
+      const Stored* b = after_.stored(after_.first().inputs[which]);
+      if (a == nullptr || b == nullptr || a->type != b->type || a->shape != b->shape ||
+          a->count() <= max_printed_elements)
+        continue;
+      const auto [count, greatest] = changed_elements(*a, *b);
+      // A weight into which something was folded differs throughout.
+      if (count == 0 || (!lines.empty() && count > a->count() / 2)) continue;
+      lines.push_back(fmt::format("the weight '{}' differs in {} of {} elements, most at [{}]: {} before, {} after",
+                                  name, count, a->count(), fmt::join(index_of(greatest, a->shape), ", "),
+                                  number_text(a->type, (*a)[greatest]), number_text(b->type, (*b)[greatest])));
     }
   }
 
-  [[nodiscard]] std::vector<std::string> described() const {
-    if (surplus_ != nullptr)
+  void compare_operands(Lines& lines) const {
+    for (std::size_t which = 0; which < common_operands(); ++which) {
+      const std::string& left = before_.first().inputs[which];
+      const std::string& right = after_.first().inputs[which];
+      const std::string from = before_.shown(left);
+      const std::string to = after_.shown(right);
+      const bool spelt_out = !from.starts_with('\'') && !to.starts_with('\'');
+      if (spelt_out ? from == to : !are_comparable(left, right) || are_equal(left, right)) continue;
+      lines.push_back(from == to ? fmt::format("operand {}, {}, has other values", which, from)
+                                 : fmt::format("operand {} is {} before and {} after", which, from, to));
+    }
+    if (before_.first().inputs.size() != after_.first().inputs.size())
+      lines.push_back(fmt::format("it has {} operands before and {} after", before_.first().inputs.size(),
+                                  after_.first().inputs.size()));
+  }
+
+  [[nodiscard]] Lines described() const {
+    if (surplus_ != nullptr) {
       return {fmt::format("only the {} graph computes {}", surplus_ == &before_ ? "original" : "rewritten",
                           surplus_->call())};
-    if (!same_form()) return {fmt::format("{} becomes {}", before_.call(), after_.call())};
-    std::vector<std::string> lines;
-    compare_attributes(before_.first().attributes, after_.first().attributes, lines);
-    for (std::size_t which = 0; which < before_.first().inputs.size(); ++which) {
-      if (std::optional<std::string> line = operand_difference(which)) lines.push_back(std::move(*line));
     }
-    const Node* a = before_.node(before_.first().outputs.at(0));
-    const Node* b = after_.node(after_.first().outputs.at(0));
-    if (a == nullptr || b == nullptr) return lines;
-    // Operands that the reader turned into sizes show only here.
-    if (lines.empty() && a->op == b->op && a->op != nullptr)
-      compare_attributes(attributes_of(*a), attributes_of(*b), lines);
-    if (a->shape != b->shape && (lines.empty() || !lines.back().starts_with("shape is")))
+    Lines lines;
+    if (!same_op()) {
+      compare_weights(lines);
+      lines.push_back(fmt::format("{} becomes {}", before_.call(), after_.call()));
+      return lines;
+    }
+    compare_attributes(before_.first().attributes, after_.first().attributes, false, lines);
+    if (lines.empty()) compare_attributes(before_.lowered_attributes(), after_.lowered_attributes(), false, lines);
+    compare_weights(lines);
+    compare_operands(lines);
+    if (lines.empty()) compare_attributes(before_.first().attributes, after_.first().attributes, true, lines);
+    if (!lines.empty() || before_.first().outputs.empty() || after_.first().outputs.empty()) return lines;
+    const Node* a = before_.node(before_.first().outputs[0]);
+    const Node* b = after_.node(after_.first().outputs[0]);
+    if (a != nullptr && b != nullptr && a->shape != b->shape)
       lines.push_back(fmt::format("the result is {} before and {} after", to_string(a->shape), to_string(b->shape)));
     return lines;
   }
@@ -297,8 +354,8 @@ class Locator {
 
 }  // namespace
 
-Divergence locate(ModelPair& pair, const Sighting& sighting) {
-  return Locator(pair, sighting).locate(sighting.counterexample);
+Divergence locate(ModelPair& pair, const Experiment& experiment, const Counterexample& found) {
+  return Locator(pair, experiment).locate(found);
 }
 
 }  // namespace stridewise

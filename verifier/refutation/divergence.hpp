@@ -6,7 +6,7 @@
 
 namespace stridewise {
 
-/// Throws Undecided at the deadline.
-Divergence locate(ModelPair& pair, const Sighting& sighting);
+/// `experiment` must show a difference in the output of `found`. Throws Undecided at the deadline.
+Divergence locate(ModelPair& pair, const Experiment& experiment, const Counterexample& found);
 
 }  // namespace stridewise

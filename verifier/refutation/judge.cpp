@@ -25,6 +25,7 @@ constexpr Number greatest_change = 1.0L / 16;
 /// A gap that rounding made changes by less than the part `p` with a chance below `luck * p`.
 constexpr Number luck = 4;
 constexpr Number negligible_chance = 1e-8;
+constexpr Number negligible_chance_when_heavy = 1e-5;
 constexpr std::uint32_t max_perturbations = 12;
 /// Runs that take no more steps than this are confirmed at a second precision whatever their gap.
 constexpr Int small_run = 1 << 15;
@@ -83,9 +84,8 @@ Experiment Judge::experiment_at(const Bindings& sizes, int kind) {
 
 /// Nothing if BEFORE is undefined.
 std::optional<Judge::Runs> Judge::both(const Experiment& experiment) {
-  Run before = pair_.run(original, experiment);
-  if (has_undefined(before)) return std::nullopt;
-  return Runs{std::move(before), pair_.run(rewritten, experiment)};
+  Runs runs = pair_.run_both(experiment);
+  return has_undefined(runs[original]) ? std::nullopt : std::optional(std::move(runs));
 }
 
 bool Judge::outlasts_perturbation(Experiment& experiment, const Gap& gap) {
@@ -100,7 +100,9 @@ bool Judge::outlasts_perturbation(Experiment& experiment, const Gap& gap) {
     if (change > std::exchange(greatest, std::max(greatest, change))) experiment.perturbation = moved.perturbation;
     // A tie that rounding broke comes out the same way half of the time.
     chance *= gap.size == infinity && std::isfinite(gap.widest) ? 0.5L : luck * change;
-    if (chance <= negligible_chance && moved.perturbation >= 2) return true;
+    if (pair_.is_heavy() ? chance <= negligible_chance_when_heavy
+                         : chance <= negligible_chance && moved.perturbation >= 2)
+      return true;
   }
   return gap.size == infinity;
 }
@@ -220,14 +222,15 @@ Replay Judge::replay(const Bindings& sizes, int kinds) {
   return state_;
 }
 
-std::optional<bool> Judge::seem_equal(const Bindings& sizes, int kind, Number tolerance) {
+std::optional<bool> Judge::seem_equal(const Bindings& sizes, int kind, Number tolerance,
+                                      std::optional<std::size_t> only) {
   if (!evaluate(problem_.given(), sizes) || !inputs.fits(sizes, pair_.limits())) return std::nullopt;
   if (by_shapes(sizes)) return false;
   const std::optional<Runs> runs = both(experiment_at(sizes, kind));
   if (!runs) return std::nullopt;
   if ((*runs)[rewritten].failed != nullptr) return false;
   for (std::size_t output = 0; output < (*runs)[original].outputs.size(); ++output) {
-    if (Gap(*runs, output).size > tolerance) return false;
+    if (only.value_or(output) == output && Gap(*runs, output).size > tolerance) return false;
   }
   return true;
 }

@@ -25,8 +25,11 @@ class Judge {
   Replay replay(const Bindings& sizes, int kinds);
   /// With one kind of input. Throws Undecided past the limits.
   std::optional<Sighting> compare(const Bindings& sizes, int kind);
-  /// Whether the outputs are all within `tolerance`, as a part of their magnitude. Nothing if BEFORE is undefined.
-  std::optional<bool> seem_equal(const Bindings& sizes, int kind, Number tolerance);
+  /// Whether the outputs, or `only` one, are within `tolerance`, as a part of their magnitude. Nothing if BEFORE is
+  /// undefined.
+  std::optional<bool> seem_equal(const Bindings& sizes, int kind, Number tolerance,
+                                 std::optional<std::size_t> only = {});
+  Experiment experiment_at(const Bindings& sizes, int kind);
   /// Of a counterexample that this judge returned.
   [[nodiscard]] const Sighting& sighting_of(const Counterexample& found) const { return sightings_.at(found.sizes); }
 
@@ -40,7 +43,6 @@ class Judge {
   struct Gap;
   using Runs = std::array<Run, 2>;
 
-  Experiment experiment_at(const Bindings& sizes, int kind);
   std::optional<Runs> both(const Experiment& experiment);
   std::optional<Counterexample> by_shapes(const Bindings& sizes);
   std::optional<Sighting> by_values(Experiment experiment, Runs runs);

@@ -177,13 +177,28 @@ class Refuter {
     return best;
   }
 
+  /// At the least sizes many tensors are equal by chance, which hides where the graphs part.
+  Experiment telling_experiment(const Sighting& sighting) {
+    const Counterexample& found = sighting.counterexample;
+    for (const bool doubles : {false, true}) {
+      if (pair_.is_heavy() || !found.has_element || found.sizes.empty() || is_faint(sighting)) break;
+      Bindings sizes = found.sizes;
+      for (auto& [name, value] : sizes) value = value > 8 ? value : doubles ? 2 * value : value + 2;
+      if (judge_.seem_equal(sizes, found.input_kind, sighting.size / 1024, found.output).value_or(true)) continue;
+      Experiment experiment = judge_.experiment_at(sizes, found.input_kind);
+      experiment.perturbation = sighting.experiment.perturbation;
+      return experiment;
+    }
+    return sighting.experiment;
+  }
+
   Counterexample explained(const Sighting& sighting) {
     Counterexample found = sighting.counterexample;
     found.inputs = sighting.experiment.inputs;
     const auto findings = std::make_shared<Findings>(Findings{.is_faint = is_faint(sighting)});
     found.findings = findings;
     try {
-      findings->divergence = locate(pair_, sighting);
+      findings->divergence = locate(pair_, telling_experiment(sighting), found);
       solver_.deadline = std::min(solver_.deadline, Solver::Clock::now() + time_for_agreement);
       std::optional<SizesOfAgreement>& agreement = findings->agreement;
       if (!pair_.is_heavy()) agreement = observe_agreement(judge_, problem_, sighting);

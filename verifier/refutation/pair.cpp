@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <future>
 
 #include <stridewise/graph/ops/op.hpp>
 #include <stridewise/verifier/refutation/pair.hpp>
@@ -184,6 +185,15 @@ Run ModelPair::run(Side side, const Experiment& experiment, const Visit& observe
     if (experiment.with_partners) use_partner(side, id, values);
     if (observe) observe(id, values);
   });
+}
+
+std::array<Run, 2> ModelPair::run_both(const Experiment& experiment, const std::array<Visit, 2>& observe) {
+  std::future<Run> before =
+      std::async(is_heavy_ && !experiment.with_partners ? std::launch::async : std::launch::deferred,
+                 [&] { return run(original, experiment, observe[original]); });
+  if (!is_heavy_ || experiment.with_partners) before.wait();
+  Run after = run(rewritten, experiment, observe[rewritten]);
+  return {before.get(), std::move(after)};
 }
 
 }  // namespace stridewise

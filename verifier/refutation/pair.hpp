@@ -42,8 +42,9 @@ class ModelPair {
   [[nodiscard]] bool is_constant(Side side, NodeId id) const;
 
   const Requirement* failed_requirement(Side side, const Bindings& sizes);
-  /// With partners, BEFORE must have had the same run last.
   Run run(Side side, const Experiment& experiment, const Visit& observe = nullptr);
+  /// Heavy models run at the same time, AFTER on the calling thread.
+  std::array<Run, 2> run_both(const Experiment& experiment, const std::array<Visit, 2>& observe = {});
 
  private:
   enum class Role { varying, moved_constant, literal, computed_constant };

@@ -10,28 +10,40 @@ namespace {
 constexpr Int sampled_elements = 1 << 14;
 constexpr Number noise_factor = 16;
 
-/// An extreme value would drown the others.
-Number tamed(Number value) {
-  return std::fabs(value) < 0x1p100L ? value : value < 0 ? -3.25L : value > 0 ? 5.5L : 7.75L;
+/// Random, and never 0.
+double factor_at(Int position) {
+  return static_cast<std::int16_t>(hash_combine(hash_combine(0x5eed, static_cast<std::size_t>(position)), 0x5eed)) +
+         0.5;
 }
 
+/// An extreme value would drown the others.
+template <class Real>
+Real tamed(Real value) {
+  return std::fabs(value) < 0x1p100 ? value : value < 0 ? -3.25 : value > 0 ? 5.5 : 7.75;
+}
+
+template <class Real>
 void add_up(const Values& values, Int count, Sketch::Sums& sums, bool& is_telling) {
-  std::vector<Number> buffer;
-  const Number first_element = count == 0 ? 0 : values.at(values.offset);
-  is_telling = count == 1 && first_element != 0 && first_element != 1;
+  constexpr std::size_t lanes = std::tuple_size_v<Sketch::Sums>;
+  static const auto factors = [] {
+    std::array<double, row_capacity> row{};
+    std::ranges::generate(row, [next = -1]() mutable { return factor_at(next--); });
+    return row;
+  }();
+  std::vector<Real> buffer;
+  const auto first_element = static_cast<Real>(count == 0 ? 0 : values.at(values.offset));
+  bool varies = false;
+  bool has_fraction = false;
   for (Int first = 0; first < count; first += row_capacity) {
     const Int length = std::min(row_capacity, count - first);
-    const Number* elements = values.range(first, length, buffer);
-    for (std::size_t lane = 0; lane < sums.size(); ++lane) {
-      Number sum = 0;
-      for (auto at = static_cast<Int>(lane); at < length; at += std::ssize(sums)) {
-        const auto bits = static_cast<std::int32_t>(hash_combine(static_cast<std::size_t>(first + at), 1) >> 16U);
-        sum += tamed(elements[at]) * (bits | 1);
-      }
-      sums.at(lane) += sum;
-    }
-    is_telling = is_telling || std::any_of(elements, elements + length, [&](Number x) { return x != first_element; });
+    const std::span<const Real> elements(values.range(first, length, buffer), length);
+    std::array<Real, lanes> row{};
+    for (std::size_t at = 0; at < elements.size(); ++at) row[at % lanes] += tamed(elements[at]) * factors[at];
+    for (std::size_t lane = 0; lane < lanes; ++lane) sums[lane] += row[lane] * factor_at(first);
+    varies = varies || std::ranges::any_of(elements, [&](Real x) { return x != first_element; });
+    has_fraction = has_fraction || std::ranges::any_of(elements, [](Real x) { return x != 0 && x != 1; });
   }
+  is_telling = varies && has_fraction;
 }
 
 }  // namespace
@@ -62,15 +74,17 @@ void take_sketches(ModelPair& pair, const Experiment& experiment, std::array<Ske
   Experiment current = experiment;
   for (const bool moved : {false, true}) {
     current.perturbation = moved ? std::max(experiment.perturbation, 1U) : 0;
-    for (const Side side : {original, rewritten}) {
-      pair.run(side, current, [&](NodeId id, const Values& values) {
+    const auto observer = [&](Side side) -> Visit {
+      return [&, side](NodeId id, const Values& values) {
         const auto found = sketches.at(side).find(id);
         if (found == sketches.at(side).end()) return;
         Sketch& sketch = found->second;
-        add_up(values, pair.is_constant(side, id) ? std::min(sketch.count, sampled_elements) : sketch.count,
-               moved ? sketch.moved : sketch.plain, sketch.is_telling);
-      });
-    }
+        const auto add = experiment.precision == Precision::f64 ? add_up<double> : add_up<Number>;
+        add(values, pair.is_constant(side, id) ? std::min(sketch.count, sampled_elements) : sketch.count,
+            moved ? sketch.moved : sketch.plain, sketch.is_telling);
+      };
+    };
+    pair.run_both(current, {observer(original), observer(rewritten)});
   }
 }
 

@@ -14,7 +14,7 @@ struct Sketch {
   /// Without and with the perturbation. Both are 0 where the graph could not be run.
   Sums plain{};
   Sums moved{};
-  /// It has two different elements, or one that is neither 0 nor 1, and so is not met twice by chance.
+  /// It has two different elements and one that is neither 0 nor 1, and so is not met twice by chance.
   bool is_telling = false;
   /// The part of its magnitude that the run's own rounding explains.
   Number precision = 0;
