@@ -4,6 +4,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <stridewise/algebra/stop.hpp>
+#include <stridewise/api/optimize.hpp>
 #include <stridewise/api/oracle.hpp>
 #include <stridewise/api/trace.hpp>
 #include <stridewise/api/verify.hpp>
@@ -19,6 +20,7 @@ using api::Report;
 const std::map<std::string_view, Report (*)(const Json&)> commands{
     {"verify", api::verify},
     {"prove", [](const Json& request) { return api::prove(request); }},
+    {"optimize", api::optimize},
     {"trace", api::trace},
     {"oracle", [](const Json& request) { return Report{api::answer(request)}; }},
 };

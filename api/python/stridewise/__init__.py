@@ -11,7 +11,7 @@ except ImportError as error:
     ) from None
 
 from ._einsum import einsum
-from ._graphs import assert_equivalent, prove, trace, verify
+from ._graphs import assert_equivalent, optimize, prove, trace, verify
 from ._layouts import ask, layout_of, plan, view, why_copy
 from ._reports import Report, Reports
 
@@ -26,6 +26,7 @@ __all__ = [
     "assert_equivalent",
     "einsum",
     "layout_of",
+    "optimize",
     "plan",
     "prove",
     "trace",

@@ -39,8 +39,8 @@ def _request(options: Mapping[str, Any], **fields: Any) -> str:
     if strange := options.keys() - ProofOptions.__annotations__:
         raise TypeError(f"there is no option {min(strange)!r}; there are {', '.join(ProofOptions.__annotations__)}")
     request = {name: value for name, value in {**options, **fields}.items() if value is not None}
-    for name in ("assume", "allow", "rule"):
-        if isinstance(request.get(name), str):
+    for name in ("assume", "allow", "rule", "rules", "skip"):
+        if isinstance(request.get(name), str | os.PathLike):
             request[name] = [request[name]]
     return json.dumps(request, default=os.fspath, allow_nan=False)
 
@@ -90,3 +90,17 @@ def trace(
 ) -> Report:
     """Checks a compiler's log pass by pass. The report is true where every step is proved and has no violation."""
     return _calls.report("trace", _request(options, log=log, target=target, report=report))
+
+
+def optimize(
+    graph: Graph,
+    output: FilePath,
+    *,
+    rules: FilePath | Sequence[FilePath] = (),
+    skip: str | Sequence[str] = (),
+    **options: Unpack[ProofOptions],
+) -> Report:
+    """Simplifies the graph, and writes `output` only if that is proved equal to it. Then the report is true."""
+    with tempfile.TemporaryDirectory(prefix="stridewise-") as folder:
+        source = _as_file(graph, Path(folder, "input.onnx"))
+        return _calls.report("optimize", _request(options, input=source, output=output, rules=rules, skip=skip))

@@ -61,6 +61,14 @@ def test_a_log_with_a_violation_is_false(root: Path, tmp_path: Path) -> None:
     assert not report and report["steps"][-1]["violations"]
 
 
+def test_optimize_writes_only_what_is_proved(root: Path, tmp_path: Path) -> None:
+    output = tmp_path / "small.onnx"
+    assert not stridewise.optimize(TWICE, output, rules=root / "examples/attention/shortcut.sw")
+    assert not output.exists()
+    assert stridewise.optimize(TWICE, output)
+    assert "Transpose" not in [node.op_type for node in onnx.load(output).graph.node]
+
+
 def test_bad_input_names_its_cause(tmp_path: Path) -> None:
     (tmp_path / "bad.sw").write_text("rule r(x: f32[N]) { x => x + }")
     with pytest.raises(stridewise.Error, match="bad.sw:1:"):
