@@ -27,12 +27,12 @@ class Expansion : public Expander {
  protected:
   /// The definition of a node, which `id` tells from the others.
   Scalar defined(NodeId id, const Node& node, const Sizes& index);
+  Size simplified(const Size& size) override { return scope_.simplify(size); }
+  Condition simplified(const Condition& condition) override { return scope_.simplify(condition); }
 
  private:
   Scalar element(NodeId id, const Sizes& index) override;
   Scalar within(const Condition& fact, const Build& build) override;
-  Size simplified(const Size& size) override { return scope_.simplify(size); }
-  Condition simplified(const Condition& condition) override { return scope_.simplify(condition); }
 
   Scope& scope_;
   const Cuts& cuts_;

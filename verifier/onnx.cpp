@@ -126,6 +126,7 @@ class Pair {
     for (Condition& assumption : first.assumptions) assumption = substitute(assumption, at);
     if (all(first.assumptions).is_false()) return std::nullopt;
     onnx::ReadOptions second = first;
+    first.must_be_defined = true;
     for (const NodeId id : whole.after.inputs) {
       const Node& input = whole.after[id];
       const Node& twin = whole.before[*std::ranges::find(whole.before.inputs, input.name,
@@ -138,7 +139,7 @@ class Pair {
     OnnxVerdict pair;
     try {
       pair.before = onnx::to_graph(before_, first);
-      pair.before.check_requirements();
+
     } catch (const Error&) {
       return std::nullopt;
     }

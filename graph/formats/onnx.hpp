@@ -25,6 +25,8 @@ struct ReadOptions {
   bool trust_declared_shapes = false;
   /// `erf` is read as the `tanh` that GELU's approximation puts in its place, and that becomes a premise.
   bool erf_as_tanh = false;
+  /// A requirement that is plainly false is an Error at once.
+  bool must_be_defined = false;
 };
 
 /// Throws Error for a model that makes no sense at any size.

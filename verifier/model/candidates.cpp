@@ -11,8 +11,8 @@ struct Breadth {
   std::size_t members;
   std::size_t cones;
 };
-constexpr Breadth quick_breadth{2, 64, 96, 3};
-constexpr Breadth thorough_breadth{6, 128, 256, 5};
+constexpr Breadth quick_breadth{2, 64, 96, 6};
+constexpr Breadth thorough_breadth{6, 128, 256, 8};
 
 /// How unlike the two sides of a cone are.
 int imbalance_of(const Valuation& values, const Cone& cone) {
@@ -91,13 +91,19 @@ std::vector<Cone> Candidates::cones_for(Value value, Id bulk, Effort effort) con
   const Breadth breadth = quick ? quick_breadth : thorough_breadth;
   std::vector<Ref> starts = shared_nodes_under(value.base);
   starts.resize(std::min(starts.size(), breadth.starts));
-  std::vector<std::pair<std::pair<int, std::size_t>, Cone>> ranked;
+  std::vector<std::pair<std::pair<int, std::ptrdiff_t>, Cone>> ranked;
   for (const Ref ref : downstream_of(starts, breadth.visits)) {
     if (values_.bulk(ref) != bulk || (quick && !anchors_[ref])) continue;
     std::optional<Cone> cone = Cone::between(values_, values_[ref], value, 0, breadth.members);
     const int imbalance = cone ? imbalance_of(values_, *cone) : 0;
     if (!cone || (quick && imbalance > 0)) continue;
-    const std::pair rank(imbalance + (anchors_[ref] ? 0 : 1), cone->members.size());
+    const auto steps = [&](Cone::Side side) {
+      return std::ranges::count_if(cone->members, [&](const Cone::Member& member) {
+        return member.sides == side && !member.is_leaf && !values_.is_open(member.ref) &&
+               !values_.joint.traits(member.ref).is_static;
+      });
+    };
+    const std::pair rank(imbalance + (anchors_[ref] ? 0 : 1), std::abs(steps(Cone::before) - steps(Cone::after)));
     ranked.emplace_back(rank, std::move(*cone));
   }
   std::ranges::stable_sort(ranked, {}, [](const auto& entry) { return entry.first; });

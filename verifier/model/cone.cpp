@@ -105,7 +105,7 @@ Scalar CutExpansion::at(Value value, const Sizes& index) {
                                              .index = source,
                                              .extents = values_.shape({value.base}),
                                              .extreme = summary.extreme,
-                                             .partial = summary.partial && !total,
+                                             .partial = summary.partial && !for_flags,
                                              .greatest_constant = summary.greatest_constant,
                                              .sign = summary.sign});
   }

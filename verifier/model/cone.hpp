@@ -44,11 +44,16 @@ class CutExpansion : public Expansion {
 
   static std::optional<std::size_t> number_in(const std::string& name);
 
-  /// Cuts count as defined everywhere.
-  bool total = false;
+  /// Only the flags of the term are wanted: cuts count as defined everywhere, and indices are left as written.
+  bool for_flags = false;
 
  private:
   Scalar element(NodeId id, const Sizes& index) override { return at(values_.operand(user_, id), index); }
+
+  Size simplified(const Size& size) override { return for_flags ? size : Expansion::simplified(size); }
+  Condition simplified(const Condition& condition) override {
+    return for_flags ? condition : Expansion::simplified(condition);
+  }
 
   const Valuation& values_;
   Cut cut_;

@@ -82,13 +82,10 @@ std::optional<Match> Constants::match(Ref ref) {
   std::optional<Match> best;
   for (const Ref other : near) {
     const Sizes& shape = values_.joint[other].shape;
-    std::vector<Sizes> layouts{shape == node.shape ? index : index_at(flat_position(index, node.shape), shape)};
-    if (index.size() == 2 && shape == Sizes{node.shape[1], node.shape[0]}) layouts.push_back({index[1], index[0]});
-    for (const Sizes& layout : layouts) {
-      std::optional<Match> found = compared(other, layout, ref);
-      if (found && (!best || found->exactness < best->exactness)) best = std::move(found);
-      if (best && best->exactness < Exactness::rounded_constants) return best;
-    }
+    std::optional<Match> found =
+        compared(other, shape == node.shape ? index : index_at(flat_position(index, node.shape), shape), ref);
+    if (found && found->exactness < Exactness::rounded_constants) return found;
+    if (!best) best = std::move(found);
   }
   return best;
 }

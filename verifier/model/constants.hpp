@@ -13,7 +13,7 @@ class Constants {
   std::optional<Match> match(Ref ref);
 
  private:
-  /// The sum of the first and the last element, which no reshape or transpose changes.
+  /// The sum of the first and the last element, which no reshape changes.
   double corners_of(Ref ref);
   Table table_of(Ref ref, const Sizes& index, const Extents& extents);
   std::optional<Match> compared(Ref old_node, const Sizes& old_index, Ref new_node);

@@ -115,13 +115,13 @@ void Joint::mark_uses(Ref user, std::vector<int>& users) {
   }
 }
 
-void Joint::mark_masked(std::span<const Ref> twins) {
+void Joint::mark_masked(const std::function<Ref(Ref)>& twin_of) {
   std::vector<bool> extreme(size());
   for (Ref ref = 0; ref < size(); ++ref) {
     const Node& node = (*this)[ref];
     if (!traits_[ref].needed || !is_float(node.type) || node.is("softmax")) continue;
     Expander expander(graph_of(ref));
-    extreme[ref] = node.stored() != nullptr ? read_of(*(*this)[twins[ref]].stored(), {}, {})->extreme
+    extreme[ref] = node.stored() != nullptr ? read_of(*(*this)[twin_of(ref)].stored(), {}, {})->extreme
                    : node.is("constant")
                        ? node.element(expander, {})->extreme
                        : node.is("opaque") ||

@@ -49,8 +49,8 @@ class Joint {
   };
   [[nodiscard]] const Traits& traits(Ref ref) const { return traits_[ref]; }
 
-  /// Ring laws stop at an infinity, so what is added to a mask is an anchor too. `twins` are from weights.hpp.
-  void mark_masked(std::span<const Ref> twins);
+  /// Ring laws stop at an infinity, so what is added to a mask is an anchor too. A stored tensor's range is its twin's.
+  void mark_masked(const std::function<Ref(Ref)>& twin_of);
 
   const Problem& problem;
 

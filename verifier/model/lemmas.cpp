@@ -75,7 +75,7 @@ Summary Lemmas::summary_of(Ref ref) {
   try {
     scope.assuming(ranges, [&] {
       CutExpansion expansion(values_, scope, leaves_of(cone));
-      expansion.total = true;
+      expansion.for_flags = true;
       const Scalar term = expansion.at({ref}, plain_index(shape));
       // Law softmax-finite. Nor can an integer be infinite.
       const bool softmax = node.is("softmax");

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <stridewise/verifier/model/sweep.hpp>
-#include <stridewise/verifier/model/weights.hpp>
 
 namespace stridewise::model {
 namespace {
@@ -17,7 +16,7 @@ constexpr int every_level = 1 << 20;
 
 Statics::Statics(const Problem& problem, Solver& solver)
     : joint(problem), twins(first_twins(joint)), tables(joint, solver) {
-  joint.mark_masked(twins);
+  joint.mark_masked([&](Ref ref) { return twins[ref].first; });
 }
 
 Sweep::Sweep(Statics& statics, Solver& solver, const Case& given, Effort effort, Grounds& grounds)
@@ -42,8 +41,9 @@ bool Sweep::recognise(Ref ref) {
     return !joint_.in_before(ref);
   }
   const auto may_follow = [&](Ref first) { return !joint_.traits(ref).sharp || !rounded_.contains(first); };
-  if (const Ref twin = statics_.twins[ref]; twin != ref && may_follow(twin)) {
-    values.assign(ref, values[twin]);
+  if (const auto [twin, transposed] = statics_.twins[ref]; twin != ref && may_follow(twin)) {
+    const Sizes index = transposed ? plain_index(node.shape) : Sizes();
+    values.assign(ref, transposed ? values.viewed(values[twin], node.shape, {index[1], index[0]}) : values[twin]);
     grounds_.needs_weights |= joint_.in_before(ref) && is_float(node.type) && node.stored()->count() > 1;
     return true;
   }

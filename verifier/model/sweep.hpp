@@ -7,6 +7,7 @@
 #include <stridewise/verifier/model/candidates.hpp>
 #include <stridewise/verifier/model/constants.hpp>
 #include <stridewise/verifier/model/lemmas.hpp>
+#include <stridewise/verifier/model/weights.hpp>
 
 namespace stridewise::model {
 
@@ -15,7 +16,7 @@ struct Statics {
   Statics(const Problem& problem, Solver& solver);
 
   Joint joint;
-  std::vector<Ref> twins;
+  std::vector<Twin> twins;
   Tables tables;
 };
 

@@ -53,6 +53,11 @@ Cells dense_cells(std::vector<Estimate> values, std::span<const Loop> loops) {
 
 Table single(DType type, Estimate value, bool exact = true) { return {type, dense_cells({value}, {}), {}, exact}; }
 
+/// Whether the type has the value.
+bool holds(DType type, Number value) {
+  return (type == DType::f32 ? static_cast<float>(value) : round_to(type, value)) == value;
+}
+
 bool jumps(Function function, DType type) {
   return !is_float(type) || function == Function::floor_divide || function == Function::remainder ||
          (function >= Function::sign && function <= Function::rint);
@@ -73,7 +78,7 @@ Estimate bounded(Function function, DType type, Number value, std::span<const Es
       moved.at(position) = centre + side * radius;
       const Number other = compute(function, type, std::span(moved).first(operands.size()));
       if (other != value && jumps(function, type)) return {undefined};
-      change = std::fmax(change, std::fabs(other - value));
+      change = std::max(change, std::fabs(other - value));  // A side outside the domain counts for nothing.
     }
     moved.at(position) = centre;
     error += change;
@@ -82,7 +87,7 @@ Estimate bounded(Function function, DType type, Number value, std::span<const Es
   if (function == Function::power || (function > Function::sqrt && function <= Function::cos))
     return {value, error + roundings_of_a_function * rounding_of(type, value)};
   const bool rounds = function <= Function::divide || function == Function::sqrt;
-  if (!rounds || (error == 0 && round_to(type, value) == value)) return {value, error};
+  if (!rounds || (error == 0 && holds(type, value))) return {value, error};
   // Another order of summation rounds other partial sums.
   const bool sums = function == Function::add || function == Function::subtract;
   return {value, error + rounding_of(type, sums ? std::fabs(moved[0]) + std::fabs(moved[1]) : value)};
@@ -220,7 +225,7 @@ Table Tables::of_size(DType type, const Size& size, const Extents& extents, cons
   std::vector<Estimate> values;
   for (const Number value : Evaluator(find_array, Precision::f64, budget).tabulate(make_size(DType::i64, size), loops))
     values.push_back({is_float(type) ? value : round_to(type, value),
-                      is_float(type) && round_to(type, value) != value ? rounding_of(type, value) : 0});
+                      is_float(type) && !holds(type, value) ? rounding_of(type, value) : 0});
   return {type, dense_cells(std::move(values), loops)};
 }
 
@@ -254,7 +259,7 @@ Table Tables::applied(DType type, Function function, const std::vector<Table>& o
       arguments[position] = operand.cells[at[2 * position]];
       if (operand.scale) {
         const Estimate factor = (*operand.scale)[at[2 * position + 1]];
-        result.exact &= operand.type != DType::f64 && round_to(DType::f32, factor.value) == factor.value;
+        result.exact &= operand.type != DType::f64 && holds(DType::f32, factor.value);
         arguments[position] = product_of(operand.type, arguments[position], factor);
       }
       numbers.at(position) = arguments[position].value;
@@ -305,8 +310,7 @@ Table Tables::of(const Scalar& term, const Extents& extents, const Names& names)
     case Term::Kind::constant: {
       const Number value = to_number(*term->number);
       const bool exact = std::isfinite(value) && to_rational(value) == *term->number;
-      return single(term->type,
-                    {value, exact && round_to(term->type, value) == value ? 0 : rounding_of(term->type, value)}, exact);
+      return single(term->type, {value, exact && holds(term->type, value) ? 0 : rounding_of(term->type, value)}, exact);
     }
     case Term::Kind::size: return of_size(term->type, term->index[0], extents, names);
     case Term::Kind::read: return read(names(term->name), term->index, extents, names);

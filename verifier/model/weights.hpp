@@ -5,8 +5,13 @@
 
 namespace stridewise::model {
 
-/// For each node, the first with the same type, shape and bytes: itself, unless it is a stored tensor with a twin.
-/// It runs on every core, and learns each tensor's range while the tensor is in the cache.
-std::vector<Ref> first_twins(const Joint& joint);
+struct Twin {
+  Ref first;
+  bool transposed = false;
+};
+
+/// For each node, the first with the same elements: itself, unless it is a stored tensor that repeats an earlier one,
+/// or a matrix of AFTER that transposes one. It runs on every core, and learns each first one's range on the way.
+std::vector<Twin> first_twins(const Joint& joint);
 
 }  // namespace stridewise::model

@@ -21,11 +21,11 @@ bool is_positive(Scope& scope, const Scalar& term, bool or_zero) {
       return scope.assuming(term->condition, [&] { return operand(0, or_zero); }) &&
              scope.assuming(!term->condition, [&] { return operand(1, or_zero); });
     case Kind::reduce: {
-      if (!or_zero && term->function == Function::add && !has_a_point(scope, *term)) return false;
       Substitution renaming;
       const Condition ranges = ranges_of(scope.renamed(term->loops, renaming));
-      return scope.assuming(ranges && substitute(term->condition, renaming),
-                            [&] { return is_positive(scope, substitute(term->operands[0], renaming), or_zero); });
+      return scope.assuming(ranges && substitute(term->condition, renaming), [&] {
+        return is_positive(scope, substitute(term->operands[0], renaming), or_zero);
+      }) && (or_zero || term->function != Function::add || has_a_point(scope, *term));
     }
     case Kind::read: return term->sign >= (or_zero ? Sign::nonnegative : Sign::positive);
     case Kind::apply: break;

@@ -143,7 +143,10 @@ class Reader {
       const Operation& node = scope.body.nodes[position];
       if (scope.depth == 0) builder_.place = {static_cast<int>(position) + 1};
       try {
+        const std::size_t checked = builder_.graph.requirements.size();
         const Values results = translate(node, scope);
+        if (options_.must_be_defined && builder_.graph.requirements.size() > checked)
+          builder_.graph.check_requirements();
         for (std::size_t output = 0; output < node.outputs.size(); ++output) {
           if (!node.outputs[output].empty()) define(scope, node.outputs[output], results[output]);
         }
