@@ -39,7 +39,9 @@ Verdict proved(const Problem& problem, const model::Grounds& grounds, Bindings e
 Verdict decide_model(Solver& solver, const Problem& problem) {
   const std::optional<Bindings> example = model_example(solver, problem);
   if (!example) return {.reason = "no sizes and inputs were found for which the original side is defined"};
+  const Solver::Clock::time_point start = Solver::Clock::now();
   model::ModelProof proof(solver, problem);
+  solver.deadline += Solver::Clock::now() - start;  // Reading the weights is no part of the search.
   std::optional<model::Grounds> grounds;
   Refutation refutation;
   bool compared = false;

@@ -9,8 +9,10 @@ namespace stridewise::model {
 namespace {
 
 constexpr std::size_t bytes_per_thread = std::size_t{4} << 20;
-/// A row of a tile is about a cache line.
-constexpr Int tile = 16;
+constexpr Int tile_height = 64;
+constexpr Int tile_width = 1024;
+/// About a cache line, in elements.
+constexpr Int line = 16;
 
 /// What a transpose keeps: the type, the count and the diagonal's two ends.
 auto sample_of(const Stored& data) {
@@ -20,42 +22,60 @@ auto sample_of(const Stored& data) {
   return std::tuple(bytes.size(), data.type, bytes.substr(0, width), bytes.substr(bytes.size() - width));
 }
 
-/// `second` is read in order, since only `first` is in the cache.
+/// Four elements, for the compiler's vector instructions.
+template <class Bits>
+using Quad [[gnu::vector_size(4 * sizeof(Bits))]] = Bits;
+
+/// Transposes four rows of four elements. Pitches are in elements.
+template <class Bits>
+void turn(const std::byte* from, Int from_pitch, Bits* to, Int to_pitch) {
+  const auto row = [&](Int number) {
+    Quad<Bits> quad;
+    std::memcpy(&quad, from + number * from_pitch * Int{sizeof(Bits)}, sizeof quad);
+    return quad;
+  };
+  const auto store = [&](Int number, Quad<Bits> quad) { std::memcpy(to + number * to_pitch, &quad, sizeof quad); };
+  const Quad<Bits> upper_left = __builtin_shufflevector(row(0), row(1), 0, 4, 1, 5);
+  const Quad<Bits> upper_right = __builtin_shufflevector(row(0), row(1), 2, 6, 3, 7);
+  const Quad<Bits> lower_left = __builtin_shufflevector(row(2), row(3), 0, 4, 1, 5);
+  const Quad<Bits> lower_right = __builtin_shufflevector(row(2), row(3), 2, 6, 3, 7);
+  store(0, __builtin_shufflevector(upper_left, lower_left, 0, 1, 4, 5));
+  store(1, __builtin_shufflevector(upper_left, lower_left, 2, 3, 6, 7));
+  store(2, __builtin_shufflevector(upper_right, lower_right, 0, 1, 4, 5));
+  store(3, __builtin_shufflevector(upper_right, lower_right, 2, 3, 6, 7));
+}
+
+/// Turns a tile of `first`, which is in the cache, so that `second` is read along its rows.
 template <class Bits>
 bool transposes(const Stored& first, const Stored& second) {
   const Int rows = second.shape[0];
   const Int columns = second.shape[1];
-  const auto at = [](const std::byte* bytes, Int position) {
-    Bits bits = 0;
-    std::memcpy(&bits, bytes + position * Int{sizeof bits}, sizeof bits);
-    return bits;
+  const auto in_first = [&](Int row, Int column) {
+    return first.bytes.data() + (column * rows + row) * Int{sizeof(Bits)};
   };
-  const std::byte* a = first.bytes.data();
-  const std::byte* b = second.bytes.data();
-  Bits difference = 0;
-  for (Int top = 0; top < rows && difference == 0; top += tile) {
-    const Int height = std::min(tile, rows - top);
-    for (Int row = top + tile; row < std::min(top + 2 * tile, rows); ++row) {
-      for (Int column = 0; column < columns; column += tile)
-        __builtin_prefetch(b + (row * columns + column) * Int{sizeof(Bits)}, 0, 2);
-    }
-    for (Int left = 0; left < columns; left += tile) {
-      const Int width = std::min(tile, columns - left);
-      std::array<Bits, tile * tile>
-          turned;  // NOLINT(cppcoreguidelines-pro-type-member-init): written before it is read
-      for (Int column = 0; column < width; ++column) {
-        __builtin_prefetch(a + std::min(left + column + tile, columns - 1) * rows * Int{sizeof(Bits)} +
-                           top * Int{sizeof(Bits)});
-#pragma GCC unroll 8
-        for (Int row = 0; row < height; ++row) turned[row * tile + column] = at(a, (left + column) * rows + top + row);
+  const Int pitch = std::min(columns, tile_width) + line;
+  std::vector<Bits> tile(std::min(rows, tile_height) * pitch);
+  for (Int top = 0; top < rows; top += tile_height) {
+    const Int height = std::min(tile_height, rows - top);
+    for (Int left = 0; left < columns; left += tile_width) {
+      const Int width = std::min(tile_width, columns - left);
+      for (Int column = 0; column + 4 <= width; column += 4) {
+        for (Int ahead = left + column + line; ahead < std::min(left + column + line + 4, columns); ++ahead) {
+          for (Int row = 0; row < height; row += line) __builtin_prefetch(in_first(top + row, ahead));
+        }
+        for (Int row = 0; row + 4 <= height; row += 4)
+          turn(in_first(top + row, left + column), rows, &tile[row * pitch + column], pitch);
       }
       for (Int row = 0; row < height; ++row) {
-        const std::byte* wanted = b + ((top + row) * columns + left) * Int{sizeof(Bits)};
-        difference |= std::memcmp(&turned[row * tile], wanted, width * sizeof(Bits)) != 0 ? 1 : 0;
+        for (Int column = row < height / 4 * 4 ? width / 4 * 4 : 0; column < width; ++column)
+          std::memcpy(&tile[row * pitch + column], in_first(top + row, left + column), sizeof(Bits));
+        if (std::memcmp(&tile[row * pitch], &second.bytes[((top + row) * columns + left) * sizeof(Bits)],
+                        width * sizeof(Bits)) != 0)
+          return false;
       }
     }
   }
-  return difference == 0;
+  return true;
 }
 
 bool is_copy(const Stored& first, const Stored& second) {
