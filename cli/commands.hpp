@@ -11,6 +11,7 @@ Command view_command();
 Command verify_command();
 Command prove_command();
 Command trace_command();
+Command fuzz_command();
 Command inspect_command();
 
 Command optimize_command();
@@ -31,6 +32,7 @@ inline std::vector<Command> commands() {
   table.push_back(check_gemm_command());
   table.push_back(gpu_check_command());
   table.push_back(trace_command());
+  table.push_back(fuzz_command());
   table.push_back(inspect_command());
   return table;
 }

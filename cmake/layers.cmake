@@ -13,7 +13,7 @@ endfunction()
 function(stridewise_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "PUBLIC;PRIVATE")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
-  list(FILTER sources EXCLUDE REGEX "^(tests|c|python)/")
+  list(FILTER sources EXCLUDE REGEX "^(tests|c|python|fuzz)/")
   set(include_root ${PROJECT_BINARY_DIR}/include/${name})
   file(MAKE_DIRECTORY ${include_root}/stridewise)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${include_root}/stridewise/${name} SYMBOLIC)
@@ -27,7 +27,7 @@ function(stridewise_layer name)
   stridewise_warnings(stridewise_${name})
   stridewise_install(${name})
   install(DIRECTORY ./ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/stridewise/${name}
-    FILES_MATCHING PATTERN *.hpp PATTERN *.h PATTERN tests EXCLUDE PATTERN python EXCLUDE)
+    FILES_MATCHING PATTERN *.hpp PATTERN *.h PATTERN tests EXCLUDE PATTERN python EXCLUDE PATTERN fuzz EXCLUDE)
 endfunction()
 
 # stridewise_install(NAME) makes stridewise::NAME part of the installed package.

@@ -1,6 +1,6 @@
 find_package(rapidcheck REQUIRED)
 
-stridewise_layer(proptests PUBLIC stridewise::lowering rapidcheck)
+stridewise_layer(proptests PUBLIC stridewise::fuzz rapidcheck)
 stridewise_tests(proptests stridewise::proptests)
 
 # The tests check meanings against NumPy, and obligations against a second solver.
