@@ -98,6 +98,7 @@ Report trace_folder(const Json& request, Violations& violations) {
   const std::vector<fs::path> files = models_in(request.at("log").get<std::string>());
   Json start = step_of(files[0]);
   add_violations(start, files[0], request, violations);
+  for (Json& violation : start["violations"]) violation["new"] = false;
   Report report{{{"target", violations.target.name}, {"start", std::move(start)}, {"steps", Json::array()}}};
   bool refuted = false;
   for (std::size_t position = 1; position < files.size(); ++position) {

@@ -50,7 +50,9 @@ void print_violations(const Json& step, const std::string& target) {
       standing.push_back(violation["node"]);
     }
   }
-  if (!standing.empty()) fmt::print("  violations as before: {}\n", fmt::join(standing, ", "));
+  if (!standing.empty())
+    fmt::print("  violations {}: {}\n", step.contains("verdict") ? "as before" : "that no pass made",
+               fmt::join(standing, ", "));
   if (step.contains("unchecked")) fmt::print("  unknown: {}\n", step.value("unchecked", ""));
 }
 

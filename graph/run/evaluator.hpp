@@ -3,6 +3,7 @@
 
 #include <unordered_map>
 
+#include <stridewise/algebra/stop.hpp>
 #include <stridewise/graph/interpreter.hpp>
 
 namespace stridewise {
@@ -18,6 +19,7 @@ class Budget {
     if (amount > left_) throw Undecided("the graph is too large to run at these sizes");
     left_ -= amount;
     if (left_ > next_look_) return;
+    Stoppable::check();
     if (std::chrono::steady_clock::now() > deadline_) throw Undecided("the time limit was reached");
     next_look_ = left_ - steps_between_looks;
   }

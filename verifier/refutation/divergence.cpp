@@ -28,11 +28,12 @@ std::string number_text(DType type, Number value) {
 /// One graph as its user knows it.
 struct Outline {
   explicit Outline(const Graph& whole) : graph(whole), site(site_at(whole, std::nullopt)) {
+    const std::vector<bool> live = live_nodes(graph);
     for (std::size_t position = 0; position < graph.size(); ++position) {
       const Node& node = graph[NodeId{position}];
       nodes.emplace(node.name.empty() ? name_of(NodeId{position}) : node.name, NodeId{position});
+      if (node.stored() != nullptr && live[position]) sketches[NodeId{position}];
     }
-    const std::vector<bool> live = live_nodes(graph);
     for (std::size_t position = 0; position < site.origins.size(); ++position) {
       const Origin& origin = site.origins[position];
       for (std::size_t which = 0; which < origin.outputs.size(); ++which) {
@@ -250,12 +251,27 @@ class Locator {
     return std::ranges::any_of(after_.first().inputs, [&](const std::string& right) { return are_equal(left, right); });
   }
 
+  /// Moves BEFORE to its first differing origin that reads an activation that AFTER's reads, if there is one.
+  bool go_to_reader_of_same_operand() {
+    for (std::size_t position = 0; position < before_.site.origins.size(); ++position) {
+      const auto is_shared = [&](const std::string& tensor) {
+        const Position maker = before_.maker(tensor);
+        return maker && before_.site.carries_input[*maker] && is_kept(tensor) && before_.sketch(tensor)->is_telling;
+      };
+      if (!before_.differs(position) || std::ranges::none_of(before_.site.origins[position].inputs, is_shared))
+        continue;
+      before_.site.first = position;
+      return true;
+    }
+    return false;
+  }
+
   /// Moves to the makers of a pair of operands that differ. False once the place is found.
   bool step_back() {
     if (!same_op()) {
       const std::pair start(before_.site.first, after_.site.first);
-      before_.go_to_earliest();
       after_.go_to_earliest();
+      if (!go_to_reader_of_same_operand()) before_.go_to_earliest();
       return start != std::pair(before_.site.first, after_.site.first) && same_op();
     }
     for (std::size_t which = 0; which < common_operands(); ++which) {
@@ -289,12 +305,14 @@ class Locator {
     return false;
   }
 
-  /// Of weights of one shape in the two nodes.
+  /// Each weight of AFTER's node, with BEFORE's of the same name or else in the same position.
   void compare_weights(Lines& lines) const {
-    for (std::size_t which = 0; which < common_operands(); ++which) {
-      const std::string& name = before_.first().inputs[which];
+    for (std::size_t which = 0; which < after_.first().inputs.size(); ++which) {
+      const std::string& own = after_.first().inputs[which];
+      const std::string& name =
+          before_.stored(own) != nullptr || which >= common_operands() ? own : before_.first().inputs[which];
       const Stored* a = before_.stored(name);
-      const Stored* b = after_.stored(after_.first().inputs[which]);
+      const Stored* b = after_.stored(own);
       if (a == nullptr || b == nullptr || a->type != b->type || a->shape != b->shape ||
           a->count() <= max_printed_elements)
         continue;
@@ -314,6 +332,8 @@ class Locator {
       const std::string from = before_.shown(left);
       const std::string to = after_.shown(right);
       const bool spelt_out = !from.starts_with('\'') && !to.starts_with('\'');
+      const bool weights = before_.stored(left) != nullptr && after_.stored(right) != nullptr;
+      if (weights && !spelt_out && !lines.empty()) continue;
       if (spelt_out ? from == to : !are_comparable(left, right) || are_equal(left, right)) continue;
       lines.push_back(from == to ? fmt::format("operand {}, {}, has other values", which, from)
                                  : fmt::format("operand {} is {} before and {} after", which, from, to));

@@ -65,8 +65,11 @@ Site site_at(const Graph& graph, std::optional<NodeId> node) {
   for (const Origin& origin : site.origins) {
     if (node && !site.first && std::ranges::count(origin.results, node) > 0) site.first = site.differs.size();
     site.differs.push_back(false);
-    site.carries_input.push_back(std::ranges::any_of(
-        origin.results, [&](std::optional<NodeId> id) { return id && varies[static_cast<std::size_t>(*id)]; }));
+    // No one node holds a sequence of tensors.
+    site.carries_input.push_back(origin.op.find("Sequence") != std::string::npos ||
+                                 std::ranges::any_of(origin.results, [&](std::optional<NodeId> id) {
+                                   return id && varies[static_cast<std::size_t>(*id)];
+                                 }));
   }
   return site;
 }

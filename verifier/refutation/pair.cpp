@@ -2,6 +2,7 @@
 #include <cmath>
 #include <future>
 
+#include <stridewise/algebra/stop.hpp>
 #include <stridewise/graph/ops/op.hpp>
 #include <stridewise/verifier/refutation/pair.hpp>
 
@@ -190,7 +191,10 @@ Run ModelPair::run(Side side, const Experiment& experiment, const Visit& observe
 std::array<Run, 2> ModelPair::run_both(const Experiment& experiment, const std::array<Visit, 2>& observe) {
   std::future<Run> before =
       std::async(is_heavy_ && !experiment.with_partners ? std::launch::async : std::launch::deferred,
-                 [&] { return run(original, experiment, observe[original]); });
+                 [&, token = Stoppable::token()] {
+                   const Stoppable stoppable(token);
+                   return run(original, experiment, observe[original]);
+                 });
   if (!is_heavy_ || experiment.with_partners) before.wait();
   Run after = run(rewritten, experiment, observe[rewritten]);
   return {before.get(), std::move(after)};
