@@ -20,9 +20,10 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 # The CUDA module, and the libraries of a bundle, lie there.
-set(CMAKE_BUILD_RPATH $ORIGIN/../lib)
-set(CMAKE_INSTALL_RPATH $ORIGIN $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
+set(CMAKE_INSTALL_RPATH $ORIGIN/../lib $ORIGIN $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+# Otherwise CMake pads the build's path with empty entries, which load libraries from the working directory.
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 
 include(cmake/layers.cmake)
 include(cmake/preflight.cmake)

@@ -7,10 +7,15 @@ find_package(nanobind CONFIG REQUIRED)
 
 # The package is whole in build/python, where the tests import it.
 set(package ${PROJECT_BINARY_DIR}/python/stridewise)
+# The CUDA module lies in lib/, of the build or of the environment whose lib/pythonX/site-packages has the package.
+set(to_prefix ../..)
+if(SKBUILD)
+  set(to_prefix ../../../..)
+endif()
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 nanobind_add_module(stridewise_python NB_SUPPRESS_WARNINGS NB_DOMAIN stridewise ${sources})
 set_target_properties(stridewise_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package}
-  BUILD_RPATH ${CMAKE_LIBRARY_OUTPUT_DIRECTORY} INSTALL_RPATH $ORIGIN/../../../../${CMAKE_INSTALL_LIBDIR})
+  INSTALL_RPATH $ORIGIN/${to_prefix}/lib)
 target_link_libraries(stridewise_python PRIVATE stridewise::api)
 target_compile_definitions(stridewise_python PRIVATE STRIDEWISE_VERSION="${PROJECT_VERSION}")
 # Other modules of the process have other versions of fmt and of the JSON library.

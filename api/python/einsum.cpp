@@ -52,7 +52,7 @@ class Call {
  public:
   Call(std::string_view equation, const nb::tuple& arrays, nb::handle out, std::uintptr_t stream)
       : equation_(equation), stream_(stream) {
-    if (arrays.size() == 0) throw Error("einsum takes at least one array");
+    if (arrays.empty()) throw Error("einsum takes at least one array");
     inputs_.reserve(arrays.size());
     key_.reserve(512);
     add(equation.size());
