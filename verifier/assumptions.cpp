@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <fmt/format.h>
+#include <stridewise/graph/formats/onnx.hpp>
 #include <stridewise/graph/ops/op.hpp>
 #include <stridewise/verifier/assumptions.hpp>
 
@@ -9,15 +10,17 @@ namespace {
 
 constexpr std::size_t max_printed_nodes = 24;
 
-/// A model's opaque op has its attributes in its name, after a space.
 std::set<std::string> opaque_ops(const Problem& problem) {
   std::set<std::string> names;
   for (const Graph* graph : {&problem.before, &problem.after}) {
+    if (!graph->origins.empty()) {
+      for (const auto& [op, form, places] : onnx::unsupported_ops(*graph))
+        names.insert(form.empty() ? op : op + " " + form);
+      continue;
+    }
     const std::vector<bool> live = live_nodes(*graph);
     for (auto is_live = live.begin(); const Node& node : graph->nodes()) {
-      if (!*is_live++ || !node.is("opaque")) continue;
-      const std::string& name = *node.arguments[0].as<std::string>();
-      names.insert(graph->origins.empty() ? name : name.substr(0, name.find(' ')));
+      if (*is_live++ && node.is("opaque")) names.insert(*node.arguments[0].as<std::string>());
     }
   }
   return names;

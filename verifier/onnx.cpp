@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 #include <stridewise/graph/ops/op.hpp>
+#include <stridewise/verifier/assumptions.hpp>
 #include <stridewise/verifier/model.hpp>
 #include <stridewise/verifier/onnx.hpp>
 
@@ -16,8 +17,18 @@ constexpr std::size_t max_empty_symbols = 10;
 /// The part of the time limit for each trial of an empty size.
 constexpr int trial_share = 10;
 
-bool has_opaque(const Graph& graph) {
-  return std::ranges::any_of(graph.nodes(), [](const Node& node) { return node.is("opaque"); });
+bool has_tokens(const OnnxVerdict& pair) {
+  return std::ranges::any_of(pair.before.nodes(), onnx::is_token) ||
+         std::ranges::any_of(pair.after.nodes(), onnx::is_token);
+}
+
+/// The shape of an unknown op's result is made up, or else declared and perhaps stale.
+bool rests_on_unknown_shapes(const OnnxVerdict& pair, bool declared) {
+  const Counterexample& found = *pair.verdict.counterexample;
+  if (declared) return true;
+  return found.kind == Counterexample::Kind::shape && pair.before.outputs.size() == pair.after.outputs.size() &&
+         (onnx::is_token(pair.before[pair.before.outputs[found.output]]) ||
+          onnx::is_token(pair.after[pair.after.outputs[found.output]]));
 }
 
 bool same_defaults(const Graph& before, const Graph& after) {
@@ -63,7 +74,7 @@ class Pair {
 
   OnnxVerdict verify() {
     OnnxVerdict result = as_read(reading_, reading_, time_left());
-    if (result.verdict.kind == Kind::unknown && has_opaque(result.before))
+    if (result.verdict.kind == Kind::unknown && has_tokens(result))
       retry(result, &onnx::ReadOptions::trust_declared_shapes);
     if (result.verdict.kind != Kind::proved && options_.allow_gelu_tanh) {
       retry(result, &onnx::ReadOptions::erf_as_tanh);
@@ -99,6 +110,10 @@ class Pair {
     options.allow_empty = false;
     options.timeout = time;
     pair.verdict = verify_model(pair.before, pair.after, options);
+    if (pair.verdict.counterexample && rests_on_unknown_shapes(pair, reading_.trust_declared_shapes)) {
+      const Problem problem(thread_solver(), pair.before, pair.after, assumptions, false);
+      pair.verdict = {.reason = left_open(problem, "the shapes of some results are not known", false)};
+    }
   }
 
   [[nodiscard]] OnnxVerdict as_read(const onnx::ReadOptions& first, const onnx::ReadOptions& second,
@@ -106,7 +121,7 @@ class Pair {
     OnnxVerdict pair{{}, onnx::to_graph(before_, first), onnx::to_graph(after_, second)};
     // Time for the reading that may follow.
     const bool again =
-        (has_opaque(pair.before) && !first.trust_declared_shapes) || (options_.allow_gelu_tanh && !first.erf_as_tanh);
+        (has_tokens(pair) && !first.trust_declared_shapes) || (options_.allow_gelu_tanh && !first.erf_as_tanh);
     decide(pair, first.assumptions, again ? time / 2 : time);
     return pair;
   }
@@ -139,7 +154,6 @@ class Pair {
     OnnxVerdict pair;
     try {
       pair.before = onnx::to_graph(before_, first);
-
     } catch (const Error&) {
       return std::nullopt;
     }

@@ -15,7 +15,7 @@ constexpr int every_level = 1 << 20;
 }  // namespace
 
 Statics::Statics(const Problem& problem, Solver& solver)
-    : joint(problem), twins(first_twins(joint)), tables(joint, solver) {
+    : joint(problem), twins(first_twins(joint, [&] { solver.engine(); })), tables(joint, solver) {
   joint.mark_masked([&](Ref ref) { return twins[ref].first; });
 }
 

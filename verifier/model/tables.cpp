@@ -321,6 +321,10 @@ Table Tables::of(const Scalar& term, const Extents& extents, const Names& names)
     case Term::Kind::apply: break;
     default: throw Undecided("an opaque op has no known value");
   }
+  // The normal form writes a quotient as a power.
+  if (is_function(*term, Function::power) && term->operands[1]->number == Rational(-1) && is_float(term->type))
+    return applied(term->type, Function::divide, {single(term->type, {1}), of(term->operands[0], extents, names)},
+                   extents);
   for (const Scalar& operand : term->operands) operands.push_back(of(operand, extents, names));
   return applied(term->type, term->kind == Term::Kind::choice ? Function::where : term->function, operands, extents);
 }

@@ -110,7 +110,7 @@ void pair_within(const Joint& joint, std::span<const Ref> group, std::vector<Twi
 
 }  // namespace
 
-std::vector<Twin> first_twins(const Joint& joint) {
+std::vector<Twin> first_twins(const Joint& joint, const std::function<void()>& meanwhile) {
   std::vector<Twin> twins;
   while (twins.size() < joint.size()) twins.push_back({twins.size()});
   std::map<decltype(sample_of(std::declval<Stored>())), std::vector<Ref>, std::greater<>> by_sample;
@@ -132,6 +132,7 @@ std::vector<Twin> first_twins(const Joint& joint) {
     std::vector<std::jthread> threads;
     while (threads.size() + 1 < bytes / bytes_per_thread && threads.size() + 1 < std::thread::hardware_concurrency())
       threads.emplace_back(work);
+    if (!threads.empty()) meanwhile();
     work();
   }
   return twins;

@@ -12,6 +12,7 @@ struct Twin {
 
 /// For each node, the first with the same elements: itself, unless it is a stored tensor that repeats an earlier one,
 /// or a matrix of AFTER that transposes one. It runs on every core, and learns each first one's range on the way.
-std::vector<Twin> first_twins(const Joint& joint);
+/// Where there are many bytes, the calling thread does `meanwhile` before it joins in.
+std::vector<Twin> first_twins(const Joint& joint, const std::function<void()>& meanwhile);
 
 }  // namespace stridewise::model

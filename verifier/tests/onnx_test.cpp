@@ -1,0 +1,143 @@
+#include <numbers>
+
+#include <gmock/gmock.h>
+#include <stridewise/graph/formats/onnx/model.hpp>
+#include <stridewise/verifier/onnx.hpp>
+
+namespace stridewise {
+namespace {
+
+using Kind = Verdict::Kind;
+using testing::Contains;
+using testing::HasSubstr;
+
+onnx::Constant floats(std::string name, const std::vector<Number>& values, std::vector<Int> shape = {}) {
+  return {std::move(name), make_stored(DType::f32, std::move(shape), values)};
+}
+
+onnx::Constant integers(std::string name, const std::vector<Number>& values) {
+  return {std::move(name), make_stored(DType::i64, {std::ssize(values)}, values)};
+}
+
+/// From `x: f32[N, 4]` to `y`.
+onnx::Model model(std::vector<onnx::Operation> nodes, std::vector<onnx::Constant> constants = {}) {
+  const onnx::ValueInfo x{"x", DType::f32, {{std::string("N"), Int{4}}}};
+  return {.opsets = {{"", 20}, {"custom", 1}}, .graph = {"", {x}, {{"y"}}, std::move(nodes), std::move(constants)}};
+}
+
+OnnxVerdict verified(const onnx::Model& before, const onnx::Model& after, OnnxOptions options = {}) {
+  options.verify.timeout = std::chrono::seconds(4);
+  return verify_onnx(before, after, options);
+}
+
+onnx::Model gelu(const char* form) { return model({{"Gelu", {"x"}, {"y"}, {{"approximate", std::string(form)}}}}); }
+
+onnx::Model spelled_gelu(Number root) {
+  return model({{"Div", {"x", "root"}, {"u"}},
+                {"Erf", {"u"}, {"e"}},
+                {"Add", {"e", "one"}, {"g"}},
+                {"Mul", {"x", "g"}, {"twice"}},
+                {"Mul", {"twice", "half"}, {"y"}}},
+               {floats("root", {root}), floats("one", {1}), floats("half", {0.5})});
+}
+
+TEST(Onnx, AFusedGeluHasTheExactRoot) {
+  EXPECT_EQ(verified(spelled_gelu(std::numbers::sqrt2), gelu("none")).verdict.exactness, Exactness::rounded_constants);
+  EXPECT_EQ(verified(spelled_gelu(1.4142), gelu("none")).verdict.kind, Kind::refuted);
+}
+
+TEST(Onnx, TheTanhFormOfGeluIsADifferenceUnlessAllowed) {
+  EXPECT_EQ(verified(gelu("none"), gelu("tanh")).verdict.kind, Kind::refuted);
+  for (const onnx::Model& before : {gelu("none"), spelled_gelu(std::numbers::sqrt2)}) {
+    const Verdict verdict = verified(before, gelu("tanh"), {.allow_gelu_tanh = true}).verdict;
+    EXPECT_EQ(verdict.kind, Kind::proved) << verdict.reason;
+    EXPECT_NE(verdict.exactness, Exactness::bits);
+    EXPECT_THAT(verdict.assumptions, Contains(HasSubstr("tanh form")));
+  }
+  EXPECT_EQ(verified(spelled_gelu(1.4142), gelu("tanh"), {.allow_gelu_tanh = true}).verdict.kind, Kind::refuted);
+}
+
+TEST(Onnx, AFusedOpIsNotItsStepsToTheBit) {
+  const std::vector constants{floats("w", {1, 2, 3, 4, 5, 6, 7, 9}, {4, 2}), floats("b", {1, 2}, {2})};
+  const onnx::Model fused = model({{"Gemm", {"x", "w", "b"}, {"y"}}}, constants);
+  const onnx::Model apart = model({{"MatMul", {"x", "w"}, {"p"}}, {"Add", {"p", "b"}, {"y"}}}, constants);
+  EXPECT_EQ(verified(fused, fused).verdict.exactness, Exactness::bits);
+  EXPECT_EQ(verified(apart, fused).verdict.exactness, Exactness::reals);
+}
+
+TEST(Onnx, ADifferenceAtZeroStandsBesideTheProofOrRefutesIt) {
+  // Where N is 0, the 0 in the target copies the extent 4.
+  const auto reshaped = [](Int allow_zero) {
+    return model({{"Shape", {"x"}, {"n"}, {{"end", Int{1}}}},
+                  {"Concat", {"four", "n"}, {"to"}, {{"axis", Int{0}}}},
+                  {"Reshape", {"x", "to"}, {"y"}, {{"allowzero", allow_zero}}}},
+                 {integers("four", {4})});
+  };
+  const OnnxVerdict beside = verified(reshaped(1), reshaped(0));
+  EXPECT_EQ(beside.verdict.kind, Kind::proved);
+  ASSERT_EQ(beside.when_empty.size(), 1);
+  EXPECT_EQ(beside.when_empty[0].verdict.counterexample->sizes, (Bindings{{"N", 0}}));
+
+  const OnnxOptions empty{.verify = {.allow_empty = true}};
+  EXPECT_EQ(verified(reshaped(1), reshaped(0), empty).verdict.kind, Kind::refuted);
+  const Verdict widened = verified(reshaped(0), reshaped(1), empty).verdict;
+  EXPECT_EQ(widened.kind, Kind::proved);
+  EXPECT_THAT(widened.assumptions, Contains("N >= 0"));
+}
+
+TEST(Onnx, AnInitializerThatIsAnInputIsAnInputAndItsDefaultCounts) {
+  const auto shifted = [](Number by, bool is_input) {
+    onnx::Model result = model({{"Add", {"x", "b"}, {"y"}}}, {floats("b", {by, 1, 2, 3}, {4})});
+    if (is_input) result.graph.inputs.push_back({"b", DType::f32, {{Int{4}}}});
+    return result;
+  };
+  EXPECT_EQ(verified(shifted(0, true), shifted(0, true)).verdict.kind, Kind::proved);
+  EXPECT_EQ(verified(shifted(0, true), shifted(0, false)).verdict.kind, Kind::refuted);
+  EXPECT_EQ(verified(shifted(0, true), shifted(5, true)).verdict.kind, Kind::refuted);
+}
+
+TEST(Onnx, UnknownOpsAreEqualOnlyToThemselvesAndAreAllListed) {
+  const auto custom = [](Int mode) {
+    return model({{"First", {"x"}, {"t"}, {{"mode", mode}}, "custom"}, {"Second", {"t"}, {"y"}, {}, "custom"}});
+  };
+  const Verdict same = verified(custom(1), custom(1)).verdict;
+  EXPECT_EQ(same.kind, Kind::proved);
+  EXPECT_THAT(same.assumptions, Contains("custom.First is deterministic"));
+  for (const onnx::Model& after : {custom(2), model({{"Relu", {"x"}, {"y"}}})}) {
+    const Verdict other = verified(custom(1), after).verdict;
+    EXPECT_EQ(other.kind, Kind::unknown);
+    EXPECT_THAT(other.reason, HasSubstr("custom.First, custom.Second"));
+  }
+}
+
+TEST(Onnx, RandomOpsNeverEqualEachOther) {
+  const onnx::Model noisy = model({{"RandomNormalLike", {"x"}, {"y"}}});
+  EXPECT_EQ(verified(noisy, noisy).verdict.kind, Kind::unknown);
+}
+
+TEST(Onnx, ADeadNodeKeepsItsRequirement) {
+  const onnx::Operation relu{"Relu", {"x"}, {"y"}};
+  const onnx::Model fixed = model({relu, {"Reshape", {"x", "to"}, {"unused"}}}, {integers("to", {4})});
+  EXPECT_EQ(verified(model({relu}), fixed).verdict.kind, Kind::refuted);
+}
+
+TEST(Onnx, AListOfIndicesIsItsSlices) {
+  const onnx::Model before = model(
+      {{"Split", {"x", "sizes"}, {"a", "b"}, {{"axis", Int{1}}}}, {"Concat", {"b", "a"}, {"y"}, {{"axis", Int{1}}}}},
+      {integers("sizes", {1, 3})});
+  const auto gathered = [](const std::vector<Number>& order) {
+    return model({{"Gather", {"x", "order"}, {"y"}, {{"axis", Int{1}}}}}, {integers("order", order)});
+  };
+  EXPECT_EQ(verified(before, gathered({1, 2, 3, 0})).verdict.kind, Kind::proved);
+  EXPECT_EQ(verified(before, gathered({1, 3, 2, 0})).verdict.kind, Kind::refuted);
+}
+
+TEST(Onnx, InputsThatDoNotMatchAreAnError) {
+  const onnx::Model before = model({{"Relu", {"x"}, {"y"}}});
+  onnx::Model after = before;
+  after.graph.inputs[0].type = DType::f64;
+  EXPECT_THROW(verified(before, after), Error);
+}
+
+}  // namespace
+}  // namespace stridewise
