@@ -4,6 +4,7 @@
 #include <stridewise/verifier/assumptions.hpp>
 #include <stridewise/verifier/model.hpp>
 #include <stridewise/verifier/model/model_proof.hpp>
+#include <stridewise/verifier/refutation/findings.hpp>
 #include <stridewise/verifier/refutation/model.hpp>
 #include <stridewise/verifier/smt/limits.hpp>
 
@@ -16,6 +17,19 @@ constexpr int thorough_share = 3;
 
 /// The nodes within a comprehension or a branch are no whole tensors.
 bool is_flat(const Graph& graph) { return std::ranges::none_of(graph.nodes(), &Node::nested); }
+
+/// An op's own rounding is no part of exact arithmetic, and a cast's is. So a pass that computes an op in a wider type
+/// and casts the result back makes a faint gap, which is no fault.
+bool only_moves_roundings(const Problem& problem, const Counterexample& found) {
+  if (!found.findings || !found.findings->is_faint) return false;
+  const auto narrowings = [](const Graph& graph, DType type) {
+    return std::ranges::count_if(graph.nodes(), [&](const Node& node) {
+      return node.is("astype") && node.type == type && !holds_exactly(type, graph[node.operands[0]].type);
+    });
+  };
+  const DType type = problem.before[problem.before.outputs[found.output]].type;
+  return narrowings(problem.after, type) > narrowings(problem.before, type);
+}
 
 Verdict proved(const Problem& problem, const model::Grounds& grounds, Bindings example) {
   std::vector<NodeId> restricted;
@@ -61,6 +75,10 @@ Verdict decide_model(Solver& solver, const Problem& problem) {
   if (!(prove(Effort::quick, 2) || refute(first_search_share) || prove(Effort::thorough, thorough_share) || refute(1)))
     return {.reason = left_open(problem, proof.obstacle, compared)};
   if (grounds) return proved(problem, *grounds, *example);
+  if (only_moves_roundings(problem, *refutation.counterexample))
+    return {.reason =
+                "the rewritten side casts from a wider type, and no gap was found that is larger than the output's "
+                "roundings"};
   return {.kind = Verdict::Kind::refuted, .counterexample = std::move(refutation.counterexample)};
 }
 

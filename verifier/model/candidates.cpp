@@ -28,13 +28,8 @@ int imbalance_of(const Valuation& values, const Cone& cone) {
     lone_leaves += is_leaf ? 1 : 0;
   }
   // A weight that only one side reads needs one on the other side that it was folded into.
-  const auto has_own_weight = [&](Cone::Side side) {
-    return std::ranges::any_of(cone.members, [&](const Cone::Member& member) {
-      return member.is_leaf && member.sides == side && values.joint.traits(member.ref).is_static;
-    });
-  };
   return 4 * std::abs(contractions) + 2 * std::abs(functions) + 4 * lone_leaves +
-         (has_own_weight(Cone::before) != has_own_weight(Cone::after) ? 2 : 0);
+         (cone.has_own_weight(values, Cone::before) != cone.has_own_weight(values, Cone::after) ? 2 : 0);
 }
 
 }  // namespace
@@ -93,10 +88,11 @@ std::vector<Cone> Candidates::cones_for(Value value, Id bulk, Effort effort) con
   starts.resize(std::min(starts.size(), breadth.starts));
   std::vector<std::pair<std::pair<int, std::ptrdiff_t>, Cone>> ranked;
   for (const Ref ref : downstream_of(starts, breadth.visits)) {
-    if (values_.bulk(ref) != bulk || (quick && !anchors_[ref])) continue;
+    if (values_.bulk(ref) != bulk) continue;
     std::optional<Cone> cone = Cone::between(values_, values_[ref], value, 0, breadth.members);
     const int imbalance = cone ? imbalance_of(values_, *cone) : 0;
-    if (!cone || (quick && imbalance > 0)) continue;
+    // A wrong guess is cheap to tell, unless it takes a fold to.
+    if (!cone || (quick && (imbalance > 0 || (!anchors_[ref] && cone->has_own_weight(values_, Cone::after))))) continue;
     const auto steps = [&](Cone::Side side) {
       return std::ranges::count_if(cone->members, [&](const Cone::Member& member) {
         return member.sides == side && !member.is_leaf && !values_.is_open(member.ref) &&

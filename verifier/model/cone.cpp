@@ -75,6 +75,13 @@ Cone Cone::under(const Valuation& values, Ref ref) {
 
 std::size_t Cone::number_of(Ref ref) const { return std::ranges::find(members, ref, &Member::ref) - members.begin(); }
 
+bool Cone::has_own_weight(const Valuation& values, Side side) const {
+  return std::ranges::any_of(members, [&](const Member& member) {
+    return member.is_leaf && member.sides == side && values.joint.traits(member.ref).is_static &&
+           is_float(values.joint[member.ref].type);
+  });
+}
+
 Key Cone::key(const Valuation& values) const {
   Key result{id_of(roots.size())};
   const auto append = [&](Value value) { result += {id_of(number_of(value.base)), value.view}; };

@@ -23,6 +23,8 @@ struct Cone {
   static Cone under(const Valuation& values, Ref ref);
 
   [[nodiscard]] std::size_t number_of(Ref ref) const;
+  /// Whether that side alone reads some stored floats.
+  [[nodiscard]] bool has_own_weight(const Valuation& values, Side side) const;
   /// Cones with one key differ only in what their leaves hold, so one proof serves all the layers of a model.
   [[nodiscard]] Key key(const Valuation& values) const;
 

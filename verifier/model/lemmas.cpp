@@ -15,6 +15,8 @@ using namespace std::chrono_literals;
 
 constexpr auto quick_attempt = 400ms;
 constexpr auto quick_patience = 50ms;
+/// After so long in attempts that failed, a search for a counterexample is the better use of time.
+constexpr auto quick_failures = 400ms;
 /// Such a constant stays a number in a fold, since an exponent must.
 constexpr Int max_plain_constant = 16;
 /// Below this no cast makes an infinity, so all such magnitudes count as one.
@@ -132,18 +134,14 @@ void Lemmas::compare(Scope& scope, const Cone& cone, std::span<const Loop> free,
   };
   const auto has = [&](const auto& property) { return std::ranges::any_of(cone.members, property); };
   const auto is_constant = [&](Ref ref) { return joint.traits(ref).is_static && is_float(joint[ref].type); };
-  const auto has_own_weight = [&](Cone::Side side) {
-    return has(
-        [&](const Cone::Member& member) { return member.is_leaf && member.sides == side && is_constant(member.ref); });
-  };
-  if (!has_own_weight(Cone::after)) {
+  if (!cone.has_own_weight(values_, Cone::after)) {
     const auto [before, after] = terms(leaves_of(cone));
     lemma.needs_weights = has([&, partial = after->partial](const Cone::Member& member) {
       return is_constant(member.ref) && (member.is_leaf ? partial && values_.summary(member.ref).sign != Sign::any
                                                         : joint[member.ref].stored() != nullptr);
     });
     const bool apart = !alike(before, after) && probe_.tells_apart(before, after, free);
-    if (apart && !has_own_weight(Cone::before)) return;
+    if (apart && !cone.has_own_weight(values_, Cone::before)) return;
     for (const Exactness exactness : {Exactness::bits, Exactness::reals}) {
       if (apart || !Prover(scope, exactness).refines(before, after)) continue;
       lemma.exactness = exactness;
@@ -167,6 +165,8 @@ void Lemmas::compare(Scope& scope, const Cone& cone, std::span<const Loop> free,
 
 Lemmas::Lemma Lemmas::attempt(const Cone& cone, Layout layout, const Lemma* failed) {
   Lemma lemma;
+  if (effort_ == Effort::quick && wasted_ > quick_failures) return lemma;
+  const Solver::Clock::time_point start = Solver::Clock::now();
   Scope scope = scope_of(solver_, values_.joint.problem, given_);
   scope.effort = effort_;
   const Sizes& shape = values_.shape(cone.roots[1]);
@@ -184,6 +184,7 @@ Lemmas::Lemma Lemmas::attempt(const Cone& cone, Layout layout, const Lemma* fail
   } catch (const Overflow&) {
     return {};
   }
+  if (!lemma.exactness && !lemma.folds) wasted_ += Solver::Clock::now() - start;
   if (!lemma.exactness) doubts.insert(doubts.end(), scope.doubts.begin(), scope.doubts.end());
   return lemma;
 }

@@ -60,6 +60,7 @@ class Lemmas {
   const Case& given_;
   Effort effort_;
   Probe probe_;
+  Solver::Clock::duration wasted_{};
   std::unordered_map<Key, Summary> summaries_;
   std::unordered_map<Key, Lemma> lemmas_;
 };

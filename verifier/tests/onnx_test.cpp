@@ -110,6 +110,17 @@ TEST(Onnx, UnknownOpsAreEqualOnlyToThemselvesAndAreAllListed) {
   }
 }
 
+TEST(Onnx, ComputingInAWiderTypeIsNoFaultAndANarrowerOneIs) {
+  const auto through = [](DType wide) {
+    return model({{"Cast", {"x"}, {"in"}, {{"to", Int{onnx::code_of(wide)}}}},
+                  {"Tanh", {"in"}, {"out"}},
+                  {"Cast", {"out"}, {"y"}, {{"to", Int{onnx::code_of(DType::f32)}}}}});
+  };
+  const onnx::Model plain = model({{"Tanh", {"x"}, {"y"}}});
+  EXPECT_NE(verified(plain, through(DType::f64)).verdict.kind, Kind::refuted);
+  EXPECT_EQ(verified(plain, through(DType::f16)).verdict.kind, Kind::refuted);
+}
+
 TEST(Onnx, RandomOpsNeverEqualEachOther) {
   const onnx::Model noisy = model({{"RandomNormalLike", {"x"}, {"y"}}});
   EXPECT_EQ(verified(noisy, noisy).verdict.kind, Kind::unknown);
