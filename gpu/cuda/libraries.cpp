@@ -70,7 +70,7 @@ int narrow(Int value) { return static_cast<int>(value); }
 
 template <class Setter, class Object, class Attribute, class Value>
 void set(Setter setter, const std::shared_ptr<Object>& object, Attribute attribute, Value value) {
-  check(setter(object.get(), attribute, &value, sizeof value));
+  check(setter(object.get(), attribute, static_cast<const void*>(&value), sizeof value));
 }
 
 std::shared_ptr<cublasLtMatrixLayoutOpaque_t> layout_of(const LibraryCall& shape, Operand operand) {
