@@ -4,6 +4,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <stridewise/algebra/stop.hpp>
+#include <stridewise/api/fuzz.hpp>
 #include <stridewise/api/optimize.hpp>
 #include <stridewise/api/oracle.hpp>
 #include <stridewise/api/trace.hpp>
@@ -17,12 +18,14 @@ namespace {
 using api::Json;
 using api::Report;
 
+Report fuzz(const Json& request) {
+  return api::fuzz(request, {.is_interrupted = [token = Stoppable::token()] { return token.stop_requested(); }});
+}
+
 const std::map<std::string_view, Report (*)(const Json&)> commands{
-    {"verify", api::verify},
-    {"prove", [](const Json& request) { return api::prove(request); }},
-    {"optimize", api::optimize},
-    {"trace", api::trace},
-    {"oracle", [](const Json& request) { return Report{api::answer(request)}; }},
+    {"verify", api::verify},     {"prove", [](const Json& request) { return api::prove(request); }},
+    {"optimize", api::optimize}, {"fuzz", fuzz},
+    {"trace", api::trace},       {"oracle", [](const Json& request) { return Report{api::answer(request)}; }},
 };
 
 /// The report's JSON, and the command's exit status.

@@ -11,6 +11,7 @@ except ImportError as error:
     ) from None
 
 from ._einsum import einsum
+from ._fuzz import fuzz
 from ._graphs import assert_equivalent, optimize, prove, trace, verify
 from ._layouts import ask, layout_of, plan, view, why_copy
 from ._reports import Report, Reports
@@ -25,6 +26,7 @@ __all__ = [
     "ask",
     "assert_equivalent",
     "einsum",
+    "fuzz",
     "layout_of",
     "optimize",
     "plan",

@@ -1,6 +1,5 @@
 """Proofs about graphs and rules."""
 
-import json
 import os
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -36,13 +35,7 @@ class ProofOptions(TypedDict, total=False):
 
 
 def _request(options: Mapping[str, Any], **fields: Any) -> str:
-    if strange := options.keys() - ProofOptions.__annotations__:
-        raise TypeError(f"there is no option {min(strange)!r}; there are {', '.join(ProofOptions.__annotations__)}")
-    request = {name: value for name, value in {**options, **fields}.items() if value is not None}
-    for name in ("assume", "allow", "rule", "rules", "skip"):
-        if isinstance(request.get(name), str | os.PathLike):
-            request[name] = [request[name]]
-    return json.dumps(request, default=os.fspath, allow_nan=False)
+    return _calls.request(ProofOptions, options, **fields)
 
 
 def _as_file(graph: Graph, spare: Path) -> FilePath:
