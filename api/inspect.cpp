@@ -1,3 +1,4 @@
+#include <stridewise/algebra/facts.hpp>
 #include <stridewise/api/inspect.hpp>
 #include <stridewise/graph/formats/expression.hpp>
 #include <stridewise/graph/formats/onnx.hpp>
@@ -20,7 +21,8 @@ Json constraints_of(const Graph& graph) {
   Json constraints = Json::array();
   for (const Requirement& requirement : graph.requirements) {
     Json constraint{{"node", graph.describe(requirement.place)}, {"otherwise", requirement.failure}};
-    if (requirement.loops.empty() && !requirement.needs_values()) constraint["condition"] = to_string(requirement.condition);
+    if (requirement.loops.empty() && !requirement.needs_values())
+      constraint["condition"] = to_string(requirement.condition);
     constraints.push_back(std::move(constraint));
   }
   return constraints;
@@ -33,10 +35,14 @@ Report inspect(const Json& request) {
                             .trust_declared_shapes = request.value("trust_shapes", false)};
   for (const Json& text : request.value("assume", Json::array()))
     options.assumptions.push_back(parse_condition(text.get<std::string>()));
+  Facts assumed;
+  for (const std::string& symbol : symbols_of(all(options.assumptions))) assumed.declare(Size::symbol(symbol), 1);
+  if (assumed.rules_out(all(options.assumptions))) throw Error("no sizes meet the assumptions");
   const onnx::ModelPointer model = onnx::load(request.at("model").get<std::string>());
   const Graph graph = onnx::to_graph(*model, options);
   for (const std::string& symbol : symbols_of(all(options.assumptions))) {
-    if (!graph.sizes.contains(symbol)) throw Error("an assumption names '" + symbol + "', which is in no input's shape");
+    if (!graph.sizes.contains(symbol))
+      throw Error("an assumption names '" + symbol + "', which is in no input's shape");
   }
 
   Json report{{"file", graph.file}, {"opsets", model->opsets}, {"nodes", graph.origins.size()}, {"sizes", graph.sizes}};

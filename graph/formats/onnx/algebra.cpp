@@ -20,11 +20,17 @@ bool is_at_least(const Value& x, Int least) {
   SizeFacts& facts = builder_of(x).facts;
   if (x->items) return std::ranges::all_of(*x->items, [&](const Size& item) { return facts.shows(ge(item, least)); });
   if (x->data) return x->data->range().least >= static_cast<double>(least);
-  if (!x->formula) return false;
+  if (!x->formula) return x->node && builder_of(x).stored_range(*x->node).value_or(SizeRange()).lowest >= least;
   Condition inside;
   for (std::size_t axis = 0; axis < x.shape().size(); ++axis)
     inside = inside && in_range(axis_symbol(axis), x.shape()[axis]);
   return facts.shows(implies(inside, ge(*x->formula, least)));
+}
+
+/// Whether f32 holds the size exactly while its symbols are small.
+bool is_small(const Size& size) {
+  const auto fits = [](Int number) { return -max_exact_term <= number && number <= max_exact_term; };
+  return fits(size.constant_term()) && std::ranges::all_of(size.monomials(), fits, &Monomial::coefficient);
 }
 
 Size truncated(const Ratio& ratio) {
@@ -65,7 +71,7 @@ void follow_ratios(std::string_view op, const Values& tensors, const Value& resu
     if (operands.front().empty() || operands.back().empty()) return;
     const std::optional<Ratio> ratio = combined(op, operands.front()[item % std::ssize(operands.front())],
                                                 operands.back()[item % std::ssize(operands.back())]);
-    if (!ratio) return;
+    if (!ratio || !is_small(ratio->numerator)) return;
     ratios.push_back(*ratio);
   }
   if (constant_count(result.shape()) == std::ssize(ratios) && !ratios.empty()) result->ratios = std::move(ratios);
@@ -137,15 +143,16 @@ Value cast(const Value& x, DType type) {
   if (x.type() == type) return x;
   Builder& builder = builder_of(x);
   if (x->ratios && (type == DType::i64 || type == DType::i32)) {
-    builder.add_premise(std::string(exact_floats_premise));
     Sizes items;
-    for (const Ratio& ratio : *x->ratios) items.push_back(builder.facts.simplify(truncated(ratio)));
+    for (const Ratio& ratio : *x->ratios) {
+      if (!ratio.numerator.constant()) builder.add_premise(std::string(exact_floats_premise));
+      items.push_back(builder.facts.simplify(truncated(ratio)));
+    }
     return cast(builder.integers(DType::i64, x.shape(), std::move(items)), type);
   }
   const std::optional<Value> exact = converted_exactly(x, type);
   Value result = exact ? *exact : builder.apply("astype", {x}, {type});
   if (type != DType::f32 && type != DType::f64) return result;
-  const auto is_small = [](const Size& item) { return std::abs(item.constant_term() / 2) < max_exact_term / 2; };
   if (const std::optional<Sizes> items = x.items(); items && std::ranges::all_of(*items, is_small)) {
     result->ratios.emplace();
     for (const Size& item : *items) result->ratios->push_back({item});

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <cmath>
 
-
 #include <stridewise/graph/formats/onnx/closed_form.hpp>
 #include <stridewise/graph/ops/op.hpp>
 
@@ -129,7 +128,7 @@ class Folder : public Expander {
 Size closed_element(Builder& builder, const Graph& graph, const std::unordered_map<NodeId, Value>& operands,
                     NodeId node, const Sizes& index) {
   Folder folder(builder, graph, operands);
-  Size element = builder.facts.simplify(folder.size_of(*graph[node].element(folder, index)));
+  Size element = builder.facts.simplify(folder.size_of(*graph[node].element(folder, index)), graph[node].shape);
   if (element.nodes() > max_size_nodes / 8) give_up();
   return element;
 }

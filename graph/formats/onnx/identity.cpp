@@ -19,7 +19,8 @@ bool may_be_random(const Operation& node, bool training) {
   return is_random(node, training) || std::ranges::any_of(node.attributes, [](const Attribute& attribute) {
            const auto* body = attribute.as<BodyPointer>();
            const auto is_inner_random = [](const Operation& inner) { return may_be_random(inner, true); };
-           return attribute.as<Encoded>() != nullptr || (body != nullptr && std::ranges::any_of((*body)->nodes, is_inner_random));
+           return attribute.as<Encoded>() != nullptr ||
+                  (body != nullptr && std::ranges::any_of((*body)->nodes, is_inner_random));
          });
 }
 
@@ -34,7 +35,9 @@ std::size_t number_of(std::optional<std::string> text) {
 
 }  // namespace
 
-std::string qualified_name(const Operation& node) { return (node.domain.empty() ? "ai.onnx" : node.domain) + "." + node.op; }
+std::string qualified_name(const Operation& node) {
+  return (node.domain.empty() ? "ai.onnx" : node.domain) + "." + node.op;
+}
 
 std::string identity_of(const Operation& node, const Opsets& opsets, const Model& model, bool training) {
   const Int version = opsets.contains(node.domain) ? opsets.at(node.domain) : 0;
@@ -44,6 +47,9 @@ std::string identity_of(const Operation& node, const Opsets& opsets, const Model
   for (std::vector<std::string>* names : {&bare.inputs, &bare.outputs}) {
     for (std::string& name : *names) name = name.empty() ? "" : "given";
   }
+  // The captured values are operands in this order.
+  const std::vector<std::string> read = names_read(node);
+  bare.inputs.insert(bare.inputs.end(), read.begin() + std::ssize(node.inputs), read.end());
   std::ranges::stable_sort(bare.attributes, {}, &Attribute::name);
   bool random = may_be_random(node, training);
   for (Attribute& attribute : bare.attributes) {
@@ -53,8 +59,10 @@ std::string identity_of(const Operation& node, const Opsets& opsets, const Model
     alone.functions = model.functions;
   }
   for (const LocalFunction& function : alone.functions)
-    random |= std::ranges::any_of(function.body.nodes, [](const Operation& inner) { return may_be_random(inner, true); });
-  return fmt::format("{} v{} #{}", qualified_name(node), version, number_of(random ? std::nullopt : std::optional(to_bytes(alone))));
+    random |=
+        std::ranges::any_of(function.body.nodes, [](const Operation& inner) { return may_be_random(inner, true); });
+  return fmt::format("{} v{} #{}", qualified_name(node), version,
+                     number_of(random ? std::nullopt : std::optional(to_bytes(alone))));
 }
 
 }  // namespace stridewise::onnx

@@ -18,8 +18,10 @@ constexpr int max_call_depth = 64;
 const std::unordered_map<std::string_view, Values (*)(Step&)>& translations() {
   static const auto table = [] {
     std::unordered_map<std::string_view, Values (*)(Step&)> by_name;
-    for (const auto family : {opaque_translations, attention_translations, resize_translations, index_translations, norm_translations, pointwise_translations, product_translations, quantisation_translations,
-                              reduction_translations, shape_translations, source_translations, window_translations}) {
+    for (const auto family :
+         {opaque_translations, attention_translations, resize_translations, index_translations, norm_translations,
+          pointwise_translations, product_translations, quantisation_translations, reduction_translations,
+          shape_translations, source_translations, window_translations}) {
       for (const Translation& translation : family()) by_name.emplace(translation.op, translation.translate);
     }
     return by_name;
@@ -177,10 +179,11 @@ class Reader {
     for (const std::string& name : names_read(node)) operands.push_back(scope.find(name));
     const auto entry = translations().find(node.domain.empty() ? node.op : node.domain + "." + node.op);
     const bool is_known = entry != translations().end() && node.overload.empty();
-    const auto function = std::ranges::find_if(model_.functions, [&](const LocalFunction& local) {
-      return local.body.name == node.op && local.domain == node.domain && local.overload == node.overload;
-    });
-    if (!is_known && function != model_.functions.end()) return call(*function, node, operands, scope);
+    const auto function =
+        is_known ? model_.functions.end() : std::ranges::find_if(model_.functions, [&](const LocalFunction& local) {
+          return local.body.name == node.op && local.domain == node.domain && local.overload == node.overload;
+        });
+    if (function != model_.functions.end()) return call(*function, node, operands, scope);
 
     if (!scope.opsets.contains(node.domain))
       throw Error(fmt::format("no opset of the domain '{}' is imported", node.domain));
@@ -229,10 +232,12 @@ class Reader {
   }
 
   std::string identity(const Step& step, const Scope& scope, std::size_t output) {
-    const bool training = step.node.op != "Dropout" || (step.input_count() > 2 && step.operands[2]);
+    const bool training =
+        step.node.op != "Dropout" || step.opset < oldest_opset || (step.input_count() > 2 && step.operands[2]);
     std::string name = identity_of(step.node, scope.opsets, model_, training);
     for (std::size_t position = 0; position < step.operands.size(); ++position) {
       const Value& operand = step.operands[position];
+      if (!operand) name += fmt::format(" [{}: absent]", position);
       if (operand && operand->sequence) name += fmt::format(" [{}: {} tensors]", position, operand->sequence->size());
     }
     return fmt::format("{} result {}", name, output);

@@ -9,6 +9,8 @@ namespace {
 
 constexpr std::size_t declared_axes = 6;
 constexpr std::size_t max_nodes_searched = 200;
+/// Enough for the items of an index tuple.
+constexpr Int max_rounds_unrolled = 6;
 
 /// The comparisons within, and those that decide its minima, maxima and selections, also where their operands tie.
 std::vector<Condition> candidates_for(const Condition& condition) {
@@ -55,6 +57,20 @@ Condition SizeFacts::simplify(const Condition& condition) {
   return conditions_[condition] = simpler;
 }
 
+Size SizeFacts::simplify(const Size& formula, const Sizes& shape) {
+  Size simpler = simplify(formula);
+  bool is_polynomial = true;
+  for_each_atom(simpler, [&](const Atom& atom) { is_polynomial &= atom.kind() == Atom::Kind::symbol; });
+  if (is_polynomial || simpler.nodes() > max_nodes_searched) return simpler;
+  Condition inside;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    const Size position = axis_symbol(axis);
+    if (mentions(simpler, position.atom()->name())) inside = inside && in_range(position, shape[axis]);
+  }
+  const Size within = inside.is_true() ? simpler : facts_.with(inside).simplify(simpler);
+  return within.nodes() < simpler.nodes() ? within : simpler;
+}
+
 /// `min(seq, 64) == seq or seq == 1` is `seq <= 64`.
 Condition SizeFacts::by_cases(const Condition& condition) {
   if (condition.nodes() > max_nodes_searched) return condition;
@@ -70,6 +86,11 @@ std::optional<Condition> SizeFacts::at_worst(const Condition& condition, std::sp
   if (loops.empty()) return condition;
   const Loop& loop = loops.back();
   std::vector<Condition> parts;
+  if (const Int rounds = loop.extent.constant().value_or(0); rounds >= 1 && rounds <= max_rounds_unrolled) {
+    for (Int round = 0; round < rounds; ++round) parts.push_back(substitute(condition, {{loop.name(), round}}));
+    const Condition unrolled = all(std::move(parts));
+    return unrolled.nodes() > max_size_nodes ? std::nullopt : at_worst(unrolled, loops.first(loops.size() - 1));
+  }
   for (const Condition& part : conjuncts(condition)) {
     if (!mentions(part, loop.name())) {
       parts.push_back(part);
@@ -94,8 +115,7 @@ void SizeFacts::settle(Requirement& requirement) {
       return;
     }
     condition = *worst;
-    for (const Loop& loop : std::exchange(requirement.loops, {}))
-      condition = condition || simplify(le(loop.extent, 0));
+    for (const Loop& loop : std::exchange(requirement.loops, {})) condition = condition || simplify(le(loop.extent, 0));
   }
   condition = simplify(condition);
   if (condition.is_true() || condition.is_false()) return;

@@ -21,6 +21,8 @@ class SizeFacts {
   /// The symbols of axes may occur, and are not negative.
   Size simplify(const Size& size);
   Condition simplify(const Condition& condition);
+  /// A formula in the symbols of the axes, for the indices of a tensor of `shape`.
+  Size simplify(const Size& formula, const Sizes& shape);
   bool shows(const Condition& claim) { return simplify(claim).is_true(); }
 
   /// Restates a requirement that has no lookups, on sizes alone if it can, and assumes it then.

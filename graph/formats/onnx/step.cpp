@@ -76,6 +76,8 @@ Int Step::constant(std::size_t position) { return as_constants({size(position)})
 
 const Attribute* Step::find(std::string_view name) {
   const auto found = std::ranges::find(node.attributes, name, &Attribute::name);
+  if (found != node.attributes.end() && !found->reference.empty())
+    throw Error(fmt::format("the attribute '{}' refers to a caller's, outside any function", name));
   return found == node.attributes.end() ? nullptr : found_.emplace_back(&*found);
 }
 

@@ -249,6 +249,7 @@ std::optional<Value> Builder::fold(std::string_view op, const Values& tensors, c
       settle(std::move(requirement), closed_shadows_);
     }
     const Sizes& shape = result.shape();
+    shadows_.restate_shape(id, shape);
     const Int count = constant_count(shape).value_or(max_items + 1);
     if (count > max_items || (shape.size() > 1 && std::ranges::all_of(tensors, find_formula))) {
       result->formula = closed_element(*this, shadows_, closed_shadows_, id, axis_symbols(shape.size()));
@@ -262,7 +263,6 @@ std::optional<Value> Builder::fold(std::string_view op, const Values& tensors, c
   } catch (const Overflow&) {
     return std::nullopt;
   }
-  shadows_.restate_shape(id, result.shape());
   result->shadow = id;
   closed_shadows_.emplace(id, result);
   return result;
@@ -282,8 +282,44 @@ void Builder::settle(Requirement requirement, const std::unordered_map<NodeId, V
       if (&closed == &closed_shadows_) throw;
     }
   }
+  if (requirement.needs_values() && holds_of_stored(requirement)) return;
   if (!requirement.needs_values()) facts.settle(requirement);
   if (!requirement.condition.is_true()) graph.requirements.push_back(std::move(requirement));
+}
+
+std::optional<SizeRange> Builder::stored_range(NodeId id) const {
+  const Node* node = &graph[id];
+  const auto keeps_values = [&] {
+    const bool widens = node->is("astype") && holds_exactly(node->type, graph[node->operands[0]].type);
+    return widens || (is_movement(node->op->name) && node->operands.size() == 1);
+  };
+  while (!node->operands.empty() && keeps_values()) node = &graph[node->operands[0]];
+  if (node->stored() == nullptr || !is_integer(node->type)) return std::nullopt;
+  const auto [least, greatest] = node->stored()->range();
+  // Beyond this a double does not hold every integer.
+  if (!(std::fabs(least) < 0x1p53 && std::fabs(greatest) < 0x1p53)) return std::nullopt;
+  return SizeRange{static_cast<Int>(least), static_cast<Int>(greatest)};
+}
+
+/// Whether the requirement holds whichever numbers in their ranges the stored tensors have.
+bool Builder::holds_of_stored(const Requirement& requirement) {
+  Requirement widened = requirement;
+  std::map<Atom, Size> stand_ins;
+  const AtomRewrite widen = [&](const Atom& atom) -> std::optional<Size> {
+    if (atom.kind() != Atom::Kind::lookup) return rewrite_operands(atom, widen);
+    const std::optional<SizeRange> range = stored_range(*node_named(atom.name()));
+    if (range && !stand_ins.contains(atom)) {
+      widened.loops.push_back({graph.new_variable(), range->highest - range->lowest + 1});
+      stand_ins[atom] = widened.loops.back().variable + range->lowest;
+    }
+    return range ? std::optional(stand_ins[atom]) : std::nullopt;
+  };
+  widened.condition = rewrite_atoms(requirement.condition, widen);
+  if (widened.needs_values()) return false;
+  // It asks for more than the op does, so it must not become a fact.
+  widened.is_limit = true;
+  facts.settle(widened);
+  return widened.condition.is_true();
 }
 
 void Builder::settle_from(std::size_t first) {

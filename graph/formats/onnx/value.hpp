@@ -87,6 +87,9 @@ class Builder {
   /// Makes the node, if there is none yet.
   NodeId node(const Value& value);
 
+  /// Holds each element of an integer node that only rearranges a stored tensor. Nothing for any other node.
+  [[nodiscard]] std::optional<SizeRange> stored_range(NodeId id) const;
+
   void require(const Condition& condition, std::string_view failure);
   void require(Requirement requirement);
   /// Of each element of a closed tensor.
@@ -110,6 +113,7 @@ class Builder {
   NodeId shadow(const Value& value);
   /// `closed` has the closed tensors among the nodes that the requirement looks up.
   void settle(Requirement requirement, const std::unordered_map<NodeId, Value>& closed);
+  bool holds_of_stored(const Requirement& requirement);
   void settle_from(std::size_t first);
 
   std::unordered_map<NodeId, Value> closed_nodes_;

@@ -46,7 +46,9 @@ def main() -> int:
                 answers = [runner.check(case.model, inputs, expected, form) for form in FORMS]
             if case.name.startswith(tuple(DEPARTURES)) and answers[0].startswith("wrong"):
                 answers = ["departing"]
-            faults = [(form, a) for form, a in zip(FORMS, answers, strict=False) if a.startswith(("wrong", "undefined"))]
+            faults = [
+                (form, a) for form, a in zip(FORMS, answers, strict=False) if a.startswith(("wrong", "undefined"))
+            ]
             counts["wrong" if faults else answers[0].partition(":")[0]] += 1
             if faults or ("-v" in sys.argv and answers[0] != "right"):
                 print(case.name, faults or answers[0])

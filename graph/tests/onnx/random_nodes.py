@@ -114,7 +114,9 @@ def pools() -> Node:
     attributes = window(rank) | ({"count_include_pad": between(0, 1)} if op == "AveragePool" else {})
     attributes["ceil_mode"] = 0 if attributes.get("auto_pad") == "VALID" else between(0, 1)
     if attributes["ceil_mode"] and attributes.get("count_include_pad"):
-        attributes["dilations"] = None
+        # There ONNX Runtime takes one axis's padding for another's.
+        width = between(0, min(attributes["kernel_shape"]) - 1)
+        attributes |= {"dilations": None, "pads": [width] * 2 * rank if "pads" in attributes else None}
     return Node(op, [floats(1, 2, *some(rank, 5, 9))], attributes, pick([19, 22]))
 
 

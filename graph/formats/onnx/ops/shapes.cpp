@@ -181,6 +181,7 @@ Values split(Step& step) {
   const Int axis = step.integer("axis", 0);
   const Size extent = step.input(0).extent(axis);
   const Int count = std::ssize(step.node.outputs);
+  if (count == 0) throw Error("it has no output");
   std::optional<Sizes> lengths = step.list("split", 13, 1);
   if (!lengths && step.opset >= 18) {
     if (step.integer("num_outputs") != count) throw Error("'num_outputs' is not the number of outputs");

@@ -184,7 +184,7 @@ Values pool(Step& step) {
     return {root(window.pooled("sum_pool", magnitude_to(x, order), extended), order)};
   }
   const bool counts_padding = step.flag("count_include_pad");
-  // ONNX Runtime and ONNX's reference each count the taps in their own way there.
+  // There ONNX's own test counts the taps past the padding, and runtimes do not.
   if (counts_padding && step.flag("ceil_mode") && std::ranges::max(window.dilations) > 1)
     Step::refuse("count_include_pad, ceil_mode and dilations together");
   const std::vector<Sizes>& uncounted = counts_padding ? overhang : extended;
