@@ -165,7 +165,7 @@ Scalar make_cast(DType type, Scalar value) {
   if (value->kind == Kind::apply && value->function == Function::cast) {
     // Law cast-chain: a cast that loses nothing can be skipped.
     const Scalar& inner = value->operands[0];
-    if (inner->type == type && holds_exactly(value->type, type)) return inner;
+    if (holds_exactly(value->type, inner->type) && holds_exactly(type, inner->type)) return make_cast(type, inner);
   }
   return value->type == type ? value : make_apply(type, Function::cast, {std::move(value)});
 }

@@ -49,6 +49,14 @@ std::vector<std::string> assumptions_of(const Problem& problem, Exactness exactn
   const Graph& before = problem.before;
   std::vector<std::string> lines;
   for (const Condition& fact : conjuncts(problem.assumed)) lines.push_back(to_string(fact));
+  for (const NodeId id : before.origins.empty() ? std::span<const NodeId>() : before.inputs) {
+    // A runtime takes `past + seq` for a mere name.
+    const auto is_formula = [](const Size& extent) {
+      return !extent.constant() && (extent.atom() == nullptr || extent.atom()->kind() != Atom::Kind::symbol);
+    };
+    if (std::ranges::any_of(before[id].shape, is_formula))
+      lines.push_back(fmt::format("'{}' has the shape {}", before[id].name, to_string(before[id].shape)));
+  }
   for (const Requirement& requirement : before.requirements) {
     if (requirement.needs_values())
       lines.push_back(fmt::format("the indices at {} are in range", before.describe(requirement.place)));

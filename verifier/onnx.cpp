@@ -5,6 +5,7 @@
 #include <stridewise/graph/ops/op.hpp>
 #include <stridewise/verifier/assumptions.hpp>
 #include <stridewise/verifier/model.hpp>
+#include <stridewise/verifier/model/twin_inputs.hpp>
 #include <stridewise/verifier/onnx.hpp>
 
 namespace stridewise {
@@ -13,7 +14,7 @@ namespace {
 using Clock = Solver::Clock;
 using Kind = Verdict::Kind;
 
-constexpr std::size_t max_empty_symbols = 10;
+constexpr std::size_t max_varied_names = 10;
 /// The part of the time limit for each trial of an empty size.
 constexpr int trial_share = 10;
 
@@ -29,15 +30,6 @@ bool rests_on_unknown_shapes(const OnnxVerdict& pair, bool declared) {
   return found.kind == Counterexample::Kind::shape && pair.before.outputs.size() == pair.after.outputs.size() &&
          (onnx::is_token(pair.before[pair.before.outputs[found.output]]) ||
           onnx::is_token(pair.after[pair.after.outputs[found.output]]));
-}
-
-bool same_defaults(const Graph& before, const Graph& after) {
-  return std::ranges::all_of(before.defaults, [&](const auto& entry) {
-    const auto twin = after.defaults.find(entry.first);
-    if (twin == after.defaults.end())
-      return std::ranges::none_of(after.inputs, [&](NodeId id) { return after[id].name == entry.first; });
-    return entry.second->shape == twin->second->shape && std::ranges::equal(entry.second->bytes, twin->second->bytes);
-  });
 }
 
 bool is_never_defined(const Graph& graph, std::span<const Condition> assumptions) {
@@ -65,28 +57,35 @@ void join(OnnxVerdict& whole, OnnxVerdict part) {
   if (part.verdict.for_all_weights == false) verdict.for_all_weights = false;
 }
 
+/// Joins the verdict on each set of the names that is not empty. Of too many names it tries each alone, to refute.
+void for_each_subset(OnnxVerdict& whole, const std::vector<std::string>& names, std::string_view too_many,
+                     const std::function<std::optional<OnnxVerdict>(const std::set<std::string>&)>& verdict_on) {
+  const bool few = names.size() <= max_varied_names;
+  if (!few) whole.verdict = {.reason = fmt::format("more than {} {}", max_varied_names, too_many)};
+  const std::size_t sets = few ? (std::size_t{1} << names.size()) - 1 : max_varied_names;
+  for (std::size_t set = 1; set <= sets && whole.verdict.kind != Kind::refuted; ++set) {
+    std::set<std::string> chosen;
+    for (std::size_t name = 0; name < std::min(names.size(), max_varied_names); ++name) {
+      if (few ? (set >> name & 1U) != 0 : name + 1 == set) chosen.insert(names[name]);
+    }
+    if (std::optional<OnnxVerdict> part = verdict_on(chosen)) join(whole, std::move(*part));
+  }
+}
+
 class Pair {
  public:
-  Pair(const onnx::Model& before, const onnx::Model& after, const OnnxOptions& options)
-      : before_(before), after_(after), options_(options), deadline_(Clock::now() + options.verify.timeout) {
+  Pair(const onnx::Model& before, const onnx::Model& after, const OnnxOptions& options, Clock::time_point deadline)
+      : before_(before), after_(after), options_(options), deadline_(deadline) {
     reading_.assumptions = options.verify.assumptions;
   }
 
   OnnxVerdict verify() {
-    OnnxVerdict result = as_read(reading_, reading_, time_left());
+    OnnxVerdict result = as_read();
     if (result.verdict.kind == Kind::unknown && has_tokens(result))
       retry(result, &onnx::ReadOptions::trust_declared_shapes);
     if (result.verdict.kind != Kind::proved && options_.allow_gelu_tanh) {
       retry(result, &onnx::ReadOptions::erf_as_tanh);
       result.verdict.exactness = std::max(result.verdict.exactness, Exactness::reals);
-    }
-    if (result.verdict.kind == Kind::proved && !same_defaults(result.before, result.after)) {
-      onnx::ReadOptions left_out = reading_;
-      left_out.defaults_are_constants = true;
-      OnnxVerdict part = as_read(left_out, left_out, time_left());
-      if (part.verdict.counterexample)
-        part.verdict.counterexample->reason += " where the inputs with defaults are left out";
-      join(result, std::move(part));
     }
     if (result.verdict.kind == Kind::proved && options_.verify.allow_empty) {
       prove_empty(result);
@@ -116,20 +115,23 @@ class Pair {
     }
   }
 
-  [[nodiscard]] OnnxVerdict as_read(const onnx::ReadOptions& first, const onnx::ReadOptions& second,
-                                    std::chrono::milliseconds time) const {
-    OnnxVerdict pair{{}, onnx::to_graph(before_, first), onnx::to_graph(after_, second)};
+  [[nodiscard]] const onnx::Model& after() const { return renamed_ ? *renamed_ : after_; }
+
+  OnnxVerdict as_read() {
+    OnnxVerdict pair{{}, onnx::to_graph(before_, reading_)};
+    renamed_ = model::with_axis_names(after_, pair.before);
+    pair.after = onnx::to_graph(after(), reading_);
     // Time for the reading that may follow.
     const bool again =
-        (has_tokens(pair) && !first.trust_declared_shapes) || (options_.allow_gelu_tanh && !first.erf_as_tanh);
-    decide(pair, first.assumptions, again ? time / 2 : time);
+        (has_tokens(pair) && !reading_.trust_declared_shapes) || (options_.allow_gelu_tanh && !reading_.erf_as_tanh);
+    decide(pair, reading_.assumptions, again ? time_left() / 2 : time_left());
     return pair;
   }
 
   /// From here on the models are read with the flag.
   void retry(OnnxVerdict& result, bool onnx::ReadOptions::* flag) {
     reading_.*flag = true;
-    result = as_read(reading_, reading_, time_left());
+    result = as_read();
   }
 
   /// Nothing if BEFORE is not defined there.
@@ -158,7 +160,7 @@ class Pair {
       return std::nullopt;
     }
     try {
-      pair.after = onnx::to_graph(after_, second);
+      pair.after = onnx::to_graph(after(), second);
       decide(pair, first.assumptions, time);
     } catch (const std::runtime_error& error) {
       if (is_never_defined(pair.before, first.assumptions)) return std::nullopt;
@@ -173,18 +175,12 @@ class Pair {
 
   void prove_empty(OnnxVerdict& result) const {
     const std::vector<std::string> symbols(result.before.sizes.begin(), result.before.sizes.end());
-    if (symbols.size() > max_empty_symbols) {
-      result.verdict = {.reason = fmt::format("more than {} symbols may be 0", max_empty_symbols)};
-      return;
-    }
     const OnnxVerdict whole{{}, result.before, result.after};
-    for (std::size_t set = 1; set < std::size_t{1} << symbols.size() && result.verdict.kind != Kind::refuted; ++set) {
+    for_each_subset(result, symbols, "symbols may be 0", [&](const std::set<std::string>& empty) {
       Bindings zeros;
-      for (std::size_t symbol = 0; symbol < symbols.size(); ++symbol) {
-        if ((set >> symbol & 1U) != 0) zeros[symbols[symbol]] = 0;
-      }
-      if (std::optional<OnnxVerdict> part = with_zeros(whole, zeros, time_left())) join(result, std::move(*part));
-    }
+      for (const std::string& symbol : empty) zeros[symbol] = 0;
+      return with_zeros(whole, zeros, time_left());
+    });
     for (const std::string& symbol : symbols)
       std::ranges::replace(result.verdict.assumptions, to_string(ge(Size::symbol(symbol), 1)),
                            to_string(ge(Size::symbol(symbol), 0)));
@@ -192,6 +188,7 @@ class Pair {
 
   const onnx::Model& before_;
   const onnx::Model& after_;
+  std::optional<onnx::Model> renamed_;
   const OnnxOptions& options_;
   Clock::time_point deadline_;
   onnx::ReadOptions reading_;
@@ -200,7 +197,26 @@ class Pair {
 }  // namespace
 
 OnnxVerdict verify_onnx(const onnx::Model& before, const onnx::Model& after, const OnnxOptions& options) {
-  return Pair(before, after, options).verify();
+  const Clock::time_point deadline = Clock::now() + options.verify.timeout;
+  OnnxVerdict result = Pair(before, after, options, deadline).verify();
+  if (result.verdict.kind != Kind::proved) return result;
+  const std::vector<std::string> changed = model::changed_defaults(result.before, result.after);
+  const auto lost =
+      std::ranges::find_if(changed, [&](const std::string& name) { return !result.after.defaults.contains(name); });
+  if (lost != changed.end()) {
+    result.verdict = {.reason =
+                          fmt::format("the input '{}' loses its default, so a call that leaves it out fails", *lost)};
+    return result;
+  }
+  for_each_subset(result, changed, "inputs have other defaults", [&](const std::set<std::string>& left_out) {
+    OnnxVerdict part =
+        Pair(model::without_inputs(before, left_out), model::without_inputs(after, left_out), options, deadline)
+            .verify();
+    if (part.verdict.counterexample)
+      part.verdict.counterexample->reason += fmt::format(" where the call leaves out {}", fmt::join(left_out, " and "));
+    return part;
+  });
+  return result;
 }
 
 }  // namespace stridewise

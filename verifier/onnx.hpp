@@ -1,7 +1,7 @@
 // Verifies two ONNX models as they are.
 //
 // A model is read into a graph for sizes of at least 1, since Reshape gives 0 a meaning of its own. Each set of symbols
-// that are 0 is another pair of graphs, and so is the pair in which the caller leaves the inputs with defaults out.
+// that are 0 is another pair of graphs, and so is each set of inputs with changed defaults that the caller leaves out.
 #pragma once
 
 #include <stridewise/graph/formats/onnx.hpp>

@@ -87,6 +87,9 @@ void Joint::mark_roots(Ref first) {
     if (!is_empty(graph[output].shape))
       traits_[beside(first, output)].needed = traits_[beside(first, output)].anchor = true;
   }
+  // Nothing is known of when such an op fails, so it needs a partner even if nothing uses it.
+  for (std::size_t id = 0; id < graph.size() && !graph.origins.empty(); ++id)
+    traits_[first + id].needed |= graph[NodeId{id}].is("opaque");
   for (const Requirement& requirement : graph.requirements) {
     if (!is_on_elements(requirement)) continue;
     for (const NodeId subject : subjects_of(requirement)) {

@@ -40,6 +40,10 @@ bool is_regrouping(const Sizes& a, const Sizes& b) {
   return std::ranges::includes(boundaries(a), boundaries(b)) || std::ranges::includes(boundaries(b), boundaries(a));
 }
 
+bool is_signed_weight(const Valuation& values, Ref ref) {
+  return values.joint[ref].stored() != nullptr && values.summary(ref).sign != Sign::any;
+}
+
 bool is_plain_number(const Node& node) {
   if (!node.is("constant")) return false;
   const auto* size = node.arguments[0].as<Size>();
@@ -65,8 +69,11 @@ Summary Lemmas::summary_of(Ref ref) {
     const Scalar read = read_of(*node.stored(), {}, {});
     return {read->extreme, false, read->sign, read->greatest_constant};
   }
+  // Law softmax-finite, whose premise is assumed of BEFORE alone.
+  const bool finite = node.is("softmax") && values_.joint.in_before(ref);
   const Cone cone = Cone::under(values_, ref);
-  const auto [entry, is_new] = summaries_.try_emplace(cone.key(values_), Summary{true, true, Sign::any, 0, true});
+  const auto [entry, is_new] =
+      summaries_.try_emplace(cone.key(values_) + id_of(finite ? 1 : 0), Summary{true, true, Sign::any, 0, true});
   Summary& summary = entry->second;
   if (!is_new) return summary;
   Scope scope = scope_of(solver_, values_.joint.problem, given_);
@@ -79,14 +86,12 @@ Summary Lemmas::summary_of(Ref ref) {
       CutExpansion expansion(values_, scope, leaves_of(cone));
       expansion.for_flags = true;
       const Scalar term = expansion.at({ref}, plain_index(shape));
-      // Law softmax-finite. Nor can an integer be infinite.
-      const bool softmax = node.is("softmax");
-      Summary found{.extreme = term->extreme && is_float(node.type) && !softmax};
-      if (is_float(node.type) && !softmax)
+      Summary found{.extreme = term->extreme && is_float(node.type) && !finite};
+      if (is_float(node.type) && !finite)
         found.greatest_constant = std::max(term->greatest_constant, harmless_magnitude);
       Prover prover(scope, Exactness::reals);
       found.restricted =
-          !softmax && term->partial && !domain_includes(prover, scope, term, make_constant(node.type, 0));
+          !node.is("softmax") && term->partial && !domain_includes(prover, scope, term, make_constant(node.type, 0));
       found.partial = found.restricted || (term->extreme && !is_float(node.type)) ||
                       std::ranges::any_of(cone.members, [&](const Cone::Member& member) {
                         return member.is_leaf && values_.summary(member.ref).partial;
@@ -94,6 +99,11 @@ Summary Lemmas::summary_of(Ref ref) {
       found.sign = is_positive(scope, term, false)  ? Sign::positive
                    : is_positive(scope, term, true) ? Sign::nonnegative
                                                     : Sign::any;
+      found.uses_weights = std::ranges::any_of(cone.members, [&](const Cone::Member& member) {
+        const bool uses_sign = term->partial || found.sign != Sign::any;
+        return member.ref != ref &&
+               (values_.summary(member.ref).uses_weights || (uses_sign && is_signed_weight(values_, member.ref)));
+      });
       summary = found;
     });
   } catch (const Undecided&) {
@@ -137,8 +147,8 @@ void Lemmas::compare(Scope& scope, const Cone& cone, std::span<const Loop> free,
   if (!cone.has_own_weight(values_, Cone::after)) {
     const auto [before, after] = terms(leaves_of(cone));
     lemma.needs_weights = has([&, partial = after->partial](const Cone::Member& member) {
-      return is_constant(member.ref) && (member.is_leaf ? partial && values_.summary(member.ref).sign != Sign::any
-                                                        : joint[member.ref].stored() != nullptr);
+      return values_.summary(member.ref).uses_weights || (partial && is_signed_weight(values_, member.ref)) ||
+             (!member.is_leaf && is_constant(member.ref) && joint[member.ref].stored() != nullptr);
     });
     const bool apart = !alike(before, after) && probe_.tells_apart(before, after, free);
     if (apart && !cone.has_own_weight(values_, Cone::before)) return;
@@ -157,7 +167,7 @@ void Lemmas::compare(Scope& scope, const Cone& cone, std::span<const Loop> free,
     const std::optional<std::size_t> number = CutExpansion::number_in(name);
     return number && joint.traits(cone.members[*number].ref).is_static;
   });
-  lemma.needs_weights = has([&](const Cone::Member& member) {
+  lemma.needs_weights |= has([&](const Cone::Member& member) {
     return is_constant(member.ref) && (member.is_leaf || joint[member.ref].stored() != nullptr) &&
            product(joint[member.ref].shape) != 1 && member.sides != Cone::both;
   });

@@ -104,6 +104,11 @@ bool ModelProof::sweeps(Sweep& sweep) {
       obstacle += fmt::format(": from {} on, no node was proved equal to one before", joint.describe(*sweep.lost_at));
     return false;
   }
+  for (Ref ref = joint.first_after(); ref < joint.size() && !after.origins.empty(); ++ref) {
+    if (!joint[ref].is("opaque") || joint.in_before(sweep.values[ref].base)) continue;
+    obstacle = fmt::format("{} may fail where the original runs", joint.describe(ref));
+    return false;
+  }
   return true;
 }
 

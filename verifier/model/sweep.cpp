@@ -71,7 +71,10 @@ void Sweep::skip_if_idle(Ref ref) {
         values.outline(joint_.beside(ref, node.operands[side])) != values.outline(ref))
       continue;
     const std::optional<Cone> cone = Cone::between(values, {ref}, operand, 0, max_members);
-    if (cone && lemmas.prove(*cone, {.same_layout = true, .may_round = false})) return values.assign(ref, operand);
+    const auto has_floats = [&](const Cone::Member& member) { return is_float(joint_[member.ref].type); };
+    if (cone && std::ranges::none_of(cone->members, has_floats) &&
+        lemmas.prove(*cone, {.same_layout = true, .may_round = false}))
+      return values.assign(ref, operand);
   }
 }
 

@@ -34,6 +34,8 @@ struct Summary {
   double greatest_constant = 0;
   /// Its own op may leave its domain.
   bool restricted = false;
+  /// Its sign, or that it is defined, follows from the sign of a weight.
+  bool uses_weights = false;
 
   friend auto operator<=>(const Summary&, const Summary&) = default;
 };

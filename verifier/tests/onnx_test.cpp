@@ -96,6 +96,75 @@ TEST(Onnx, AnInitializerThatIsAnInputIsAnInputAndItsDefaultCounts) {
   EXPECT_EQ(verified(shifted(0, true), shifted(5, true)).verdict.kind, Kind::refuted);
 }
 
+TEST(Onnx, EachSetOfDefaultsMayBeLeftOut) {
+  const auto summed = [](Number a, Number b) {
+    onnx::Model result =
+        model({{"Add", {"a", "b"}, {"s"}}, {"Mul", {"x", "s"}, {"y"}}}, {floats("a", {a}), floats("b", {b})});
+    for (const char* name : {"a", "b"})
+      result.graph.inputs.push_back({name, DType::f32, std::vector<onnx::Dimension>()});
+    return result;
+  };
+  EXPECT_EQ(verified(summed(1, 2), summed(2, 1)).verdict.kind, Kind::refuted);
+}
+
+TEST(Onnx, TheNamesOfAxesAreAFilesOwn) {
+  const auto named = [](const char* rows, const char* columns) {
+    onnx::Model result = model({{"Relu", {"x"}, {"y"}}});
+    result.graph.inputs[0].shape = {{std::string(rows), std::string(columns)}};
+    return result;
+  };
+  EXPECT_EQ(verified(named("N", "M"), named("M", "N")).verdict.kind, Kind::proved);
+  EXPECT_EQ(verified(named("N", "M"), named("M", "M")).verdict.kind, Kind::refuted);
+  EXPECT_THAT(verified(named("N", "N+1"), named("a", "b")).verdict.assumptions,
+              Contains("'x' has the shape [N, N + 1]"));
+}
+
+TEST(Onnx, AnIntegerOpIsIdleOnlyIfNoFloatSaysSo) {
+  const auto scaled = [](const char* by) {
+    return model({{"Add", {"big", "one"}, {"sum"}},
+                  {"Sub", {"sum", "big"}, {"rest"}},
+                  {"Cast", {by}, {"factor"}, {{"to", Int{onnx::code_of(DType::i64)}}}},
+                  {"Cast", {"x"}, {"whole"}, {{"to", Int{onnx::code_of(DType::i64)}}}},
+                  {"Mul", {"whole", "factor"}, {"y"}}},
+                 {floats("big", {1e8}), floats("one", {1})});
+  };
+  EXPECT_NE(verified(scaled("rest"), scaled("one")).verdict.exactness, Exactness::bits);
+}
+
+TEST(Onnx, OnlyTheOriginalsSoftmaxIsTakenToBeFinite) {
+  const onnx::Model after = model({{"Softmax", {"w"}, {"s"}}, {"Add", {"x", "s"}, {"t"}}, {"Sub", {"t", "s"}, {"y"}}},
+                                  {floats("w", {std::numeric_limits<Number>::infinity(), 1, 2, 3}, {4})});
+  EXPECT_NE(verified(model({{"Identity", {"x"}, {"y"}}}), after).verdict.kind, Kind::proved);
+}
+
+TEST(Onnx, AProofThatUsesTheSignOrTheValuesOfAWeightIsForTheseWeights) {
+  const std::vector weight{floats("w", {1, 2, 3, 5}, {4})};
+  const onnx::Operation grown{"Exp", {"x"}, {"e"}};
+  const onnx::Model plain = model({grown, {"Mul", {"e", "w"}, {"y"}}}, weight);
+  const onnx::Model logged =
+      model({grown, {"Mul", {"e", "w"}, {"t"}}, {"Log", {"t"}, {"l"}}, {"Exp", {"l"}, {"y"}}}, weight);
+  const onnx::Model narrowed = model({grown,
+                                      {"Cast", {"w"}, {"half"}, {{"to", Int{onnx::code_of(DType::f16)}}}},
+                                      {"Cast", {"half"}, {"v"}, {{"to", Int{onnx::code_of(DType::f32)}}}},
+                                      {"Mul", {"e", "v"}, {"y"}}},
+                                     weight);
+  EXPECT_EQ(verified(plain, plain).verdict.for_all_weights, true);
+  EXPECT_EQ(verified(plain, logged).verdict.for_all_weights, false);
+  EXPECT_EQ(verified(narrowed, plain).verdict.for_all_weights, false);
+}
+
+TEST(Onnx, AnAbsentBoundOfClipIsFinite) {
+  EXPECT_EQ(verified(model({{"Clip", {"x"}, {"y"}}}), model({{"Identity", {"x"}, {"y"}}})).verdict.exactness,
+            Exactness::reals);
+}
+
+TEST(Onnx, AnUnusedUnknownOpMayFail) {
+  const onnx::Operation relu{"Relu", {"x"}, {"y"}};
+  const onnx::Model more = model({relu, {"Check", {"x"}, {"unused"}, {}, "custom"}});
+  EXPECT_EQ(verified(model({relu}), more).verdict.kind, Kind::unknown);
+  EXPECT_EQ(verified(more, more).verdict.kind, Kind::proved);
+}
+
 TEST(Onnx, UnknownOpsAreEqualOnlyToThemselvesAndAreAllListed) {
   const auto custom = [](Int mode) {
     return model({{"First", {"x"}, {"t"}, {{"mode", mode}}, "custom"}, {"Second", {"t"}, {"y"}, {}, "custom"}});

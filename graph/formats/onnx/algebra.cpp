@@ -82,7 +82,8 @@ std::optional<Value> converted_exactly(const Value& x, DType type) {
   std::vector<Number> numbers;
   if (const std::optional<Sizes> items = x.items(); items && is_float(type)) {
     for (const Size& item : *items) numbers.push_back(item.constant() ? static_cast<Number>(*item.constant()) : NAN);
-  } else if (x->data && !x.is_closed() && x->data->count() <= max_ratios) {
+  } else if (x->data && !x.is_closed() && x->data->count() <= (is_float(x.type()) ? 1 : max_ratios)) {
+    // Not a weight, since a proof for all weights must not depend on its values.
     while (std::ssize(numbers) < x->data->count()) numbers.push_back((*x->data)[std::ssize(numbers)]);
   }
   if (numbers.empty() || !std::ranges::all_of(numbers, [&](Number item) { return round_to(type, item) == item; }))
