@@ -75,6 +75,10 @@ Verdict decide_model(Solver& solver, const Problem& problem) {
   if (!(prove(Effort::quick, 2) || refute(first_search_share) || prove(Effort::thorough, thorough_share) || refute(1)))
     return {.reason = left_open(problem, proof.obstacle, compared)};
   if (grounds) return proved(problem, *grounds, *example);
+  if (const std::optional<std::string> jump =
+          refutation.counterexample->kind == Counterexample::Kind::shape ? std::nullopt : proof.undecided_jump())
+    return {.reason =
+                fmt::format("the sides differ in exact arithmetic, but a rounding decides the value of {}", *jump)};
   if (only_moves_roundings(problem, *refutation.counterexample))
     return {.reason =
                 "the rewritten side casts from a wider type, and no gap was found that is larger than the output's "

@@ -176,10 +176,20 @@ class Pair {
   void prove_empty(OnnxVerdict& result) const {
     const std::vector<std::string> symbols(result.before.sizes.begin(), result.before.sizes.end());
     const OnnxVerdict whole{{}, result.before, result.after};
+    std::vector<std::set<std::string>> undefined;
     for_each_subset(result, symbols, "symbols may be 0", [&](const std::set<std::string>& empty) {
       Bindings zeros;
       for (const std::string& symbol : empty) zeros[symbol] = 0;
-      return with_zeros(whole, zeros, time_left());
+      std::optional<OnnxVerdict> part = with_zeros(whole, zeros, time_left());
+      const auto is_within = [&](const std::set<std::string>& smaller) {
+        return std::ranges::includes(empty, smaller);
+      };
+      if (!part && std::ranges::none_of(undefined, is_within)) {
+        undefined.push_back(empty);
+        result.verdict.assumptions.push_back(
+            fmt::format("the original side is undefined with {} at 0", fmt::join(empty, " and ")));
+      }
+      return part;
     });
     for (const std::string& symbol : symbols)
       std::ranges::replace(result.verdict.assumptions, to_string(ge(Size::symbol(symbol), 1)),

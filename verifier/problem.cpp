@@ -57,6 +57,10 @@ Problem::Problem(Solver& solver, Graph before_graph, Graph after_graph, std::spa
       if (own != nullptr && own->kind() == Atom::Kind::symbol && !has_symbol(before, own->name())) {
         before.integers.insert(own->name());  // Another name for the extent.
         facts.push_back(fits);
+        // A model's shapes were simplified for sizes of at least 1.
+        if (!after.origins.empty())
+          entry.push_back(
+              {.condition = ge(given.shape[axis], 1), .failure = misfit, .place = input.place, .is_limit = true});
       } else if (!fits.is_true()) {
         entry.push_back({fits, {}, misfit, input.place});
       }

@@ -114,6 +114,8 @@ bool Prover::congruent(const Scalar& a, const Scalar& b) {
     if (a->kind == b->kind && a->function == b->function && (!named || a->name == b->name)) {
       if (a->kind == Kind::reduce || a->kind == Kind::block) return same_loops(*a, *b);
       if (a->kind == Kind::read) return same_sizes(a->index, b->index);
+      if (a->kind == Kind::opaque && !std::ranges::equal(a->operands, b->operands, {}, &Term::type, &Term::type))
+        return false;
       return same_sizes(a->index, b->index) && same_sizes(a->extents, b->extents) &&
              (operands_equal(b->operands.begin(), b->operands.end()) ||
               (a->kind == Kind::apply && commutes(a->function, bits) &&

@@ -129,7 +129,7 @@ class Comparison {
     if (is_loose(scale)) return false;
     const auto [unequal, far] =
         misses(a->first, b->first, count, static_cast<double>(scale.value),
-               static_cast<double>(product_of(type, {1}, scale).error), static_cast<double>(rounding_of(type, 0)));
+               static_cast<double>(product_of(type, {1}, scale).error), static_cast<double>(underflow_of(type)));
     if (result_.exactness == Exactness::rounded_constants) return far == 0;
     return unequal == 0 && left_.exact && round_to(type, scale.value) == scale.value;
   }
@@ -154,7 +154,9 @@ class Comparison {
           result_.exactness = std::max(result_.exactness, Exactness::reals);
         continue;
       }
-      const bool close = std::isfinite(a.error + b.error) && std::fabs(a.value - b.value) <= a.error + b.error;
+      const Number bound = a.error + b.error;
+      const bool close =
+          bound > 0 && std::isfinite(bound) && std::fabs(a.value - b.value) <= bound + underflow_of(left_.type);
       if (a.value != b.value && !close) return false;
       if (is_float(left_.type) && result_.before == result_.after)
         result_ = {Exactness::rounded_constants, a.value, b.value, result_.single};

@@ -52,7 +52,8 @@ std::optional<Match> Constants::compared(Ref old_node, const Sizes& old_index, R
   if (rounded && values_.joint.traits(new_node).sharp) return std::nullopt;
   return Match{values_.viewed(values_[old_node], shape, old_index), agreement->exactness,
                rounded ? std::vector{*agreement} : std::vector<Agreement>(),
-               agreement->exactness != Exactness::bits && !agreement->single};
+               (values_.joint.traits(old_node).from_weights || values_.joint.traits(new_node).from_weights) &&
+                   (agreement->exactness != Exactness::bits || !values_.joint[new_node].operands.empty())};
 }
 
 std::optional<Match> Constants::match(Ref ref) {

@@ -28,7 +28,7 @@ Role role_of(const Node& node) {
   return is_among(node, {"sum", "mean", "sum_pool", "avg_pool"}) ? Role::reduction : Role::function;
 }
 
-/// Whether a small change of this operand can make a large one of the result. No rounding makes or unmakes a NaN.
+/// Whether a small change of this operand can make a large one of the result.
 bool is_sharp_in(const Node& user, std::size_t operand) {
   return !is_float(user.type) || (user.is("where") && operand == 0) || (user.is("power") && operand == 1) ||
          is_among(user, {"floor", "ceil", "rint", "sign", "floor_divide", "remainder", "opaque", "uninterpreted"});
@@ -72,6 +72,11 @@ Joint::Joint(const Problem& given) : problem(given), traits_(given.before.size()
         node.op != nullptr && !is_among(node, {"opaque", "uninterpreted"}) &&
         std::ranges::all_of(node.operands, [&](NodeId id) { return traits_[beside(ref, id)].is_static; }) &&
         !depends_on_sizes(node);
+    traits_[ref].from_weights =
+        traits_[ref].is_static &&
+        (node.stored() != nullptr
+             ? is_float(node.type) && node.stored()->count() > 1
+             : std::ranges::any_of(node.operands, [&](NodeId id) { return traits_[beside(ref, id)].from_weights; }));
   }
   mark_roots(0);
   mark_roots(first_after());
@@ -111,6 +116,7 @@ void Joint::mark_uses(Ref user, std::vector<int>& users) {
     const Ref ref = beside(user, node.operands[position]);
     Traits& operand = traits_[ref];
     operand.needed = true;
+    // A test for NaN is sharp only past an op with a domain, which the sweep checks.
     operand.sharp |= !node.is("isnan") && (own.sharp || is_sharp_in(node, position));
     operand.anchor |= own.role == Role::view ? own.anchor : own.role != Role::ring;
     operand.is_index |= own.is_index && keeps_every_element(node);

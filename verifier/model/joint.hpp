@@ -40,6 +40,8 @@ class Joint {
     bool needed = false;
     /// It depends on no input and no size.
     bool is_static = false;
+    /// It is static, and made from a stored tensor of floats.
+    bool from_weights = false;
     /// It reaches a comparison, a floor, an index or an unknown op, where a rounding can change everything.
     bool sharp = false;
     /// A polynomial ends here, so another graph probably has the same value too.

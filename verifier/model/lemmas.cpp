@@ -148,7 +148,7 @@ void Lemmas::compare(Scope& scope, const Cone& cone, std::span<const Loop> free,
     const auto [before, after] = terms(leaves_of(cone));
     lemma.needs_weights = has([&, partial = after->partial](const Cone::Member& member) {
       return values_.summary(member.ref).uses_weights || (partial && is_signed_weight(values_, member.ref)) ||
-             (!member.is_leaf && is_constant(member.ref) && joint[member.ref].stored() != nullptr);
+             (!member.is_leaf && joint[member.ref].stored() != nullptr && joint.traits(member.ref).from_weights);
     });
     const bool apart = !alike(before, after) && probe_.tells_apart(before, after, free);
     if (apart && !cone.has_own_weight(values_, Cone::before)) return;
@@ -166,10 +166,6 @@ void Lemmas::compare(Scope& scope, const Cone& cone, std::span<const Loop> free,
   lemma.folds = folds_between(scope, before, after, free, [&](const std::string& name) {
     const std::optional<std::size_t> number = CutExpansion::number_in(name);
     return number && joint.traits(cone.members[*number].ref).is_static;
-  });
-  lemma.needs_weights |= has([&](const Cone::Member& member) {
-    return is_constant(member.ref) && (member.is_leaf || joint[member.ref].stored() != nullptr) &&
-           product(joint[member.ref].shape) != 1 && member.sides != Cone::both;
   });
 }
 
@@ -203,6 +199,10 @@ bool Lemmas::numbers_agree(const Cone& cone, std::span<const Fold> folds, Match&
   const Tables::Names names = [&](const std::string& name) { return cone.members[*CutExpansion::number_in(name)].ref; };
   try {
     for (const Fold& fold : folds) {
+      for (const Scalar& constant : {fold.before, fold.after}) {
+        for (const Anchor& read : anchors_of(constant))
+          match.needs_weights |= values_.joint.traits(names(read.tensor)).from_weights;
+      }
       const std::optional<Agreement> agreement = agreement_of(
           tables_.of(fold.before, fold.extents, names), tables_.of(fold.after, fold.extents, names), fold.extents);
       if (!agreement) return false;

@@ -109,7 +109,8 @@ bool ModelProof::sweeps(Sweep& sweep) {
     obstacle = fmt::format("{} may fail where the original runs", joint.describe(ref));
     return false;
   }
-  return true;
+  obstacle = "a rounded constant may decide whether an element is NaN";
+  return !sweep.rounding_decides_a_nan();
 }
 
 std::optional<Exactness> ModelProof::directly(const Case& given, Effort effort) {
@@ -128,6 +129,31 @@ std::optional<Exactness> ModelProof::directly(const Case& given, Effort effort) 
     }
   }
   solver_.check_deadline();
+  return std::nullopt;
+}
+
+std::optional<std::string> ModelProof::undecided_jump() {
+  const Joint& joint = statics_.joint;
+  for (Ref ref = 0; ref < joint.size(); ++ref) {
+    const Node& node = joint[ref];
+    const auto is_rounded = [&](NodeId id) {
+      const Ref operand = joint.beside(ref, id);
+      return is_float(joint[operand].type) && joint.traits(operand).sharp && !joint[operand].operands.empty();
+    };
+    const bool jumps =
+        !is_float(node.type) || node.is("floor") || node.is("ceil") || node.is("rint") || node.is("sign");
+    if (!jumps || !joint.traits(ref).needed || !joint.traits(ref).is_static ||
+        std::ranges::none_of(node.operands, is_rounded))
+      continue;
+    if (joint.in_before(ref) ? std::ranges::count(partners, NodeId{ref}) > 0
+                             : partners[ref - joint.first_after()].has_value())
+      continue;
+    try {
+      statics_.tables.elements_of(ref);
+    } catch (const Undecided&) {
+      return joint.describe(ref);
+    }
+  }
   return std::nullopt;
 }
 

@@ -13,6 +13,10 @@ class ModelProof : public Proof {
   /// Tries all sizes at once, and a thorough attempt then splits them into cases. Throws Undecided at the deadline.
   std::optional<Grounds> prove(Effort effort);
 
+  /// A floor or a comparison of constants that only one side computes, and that a rounding decides. A run in exact
+  /// arithmetic may then take the other way than the model does.
+  std::optional<std::string> undecided_jump();
+
   /// By node of AFTER: the node of BEFORE that the first sweep proved it a view of.
   std::vector<std::optional<NodeId>> partners;
 

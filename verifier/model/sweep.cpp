@@ -167,6 +167,22 @@ void Sweep::run() {
   }
 }
 
+bool Sweep::rounding_decides_a_nan() const {
+  std::vector<bool> moved(joint_.size());
+  std::vector<bool> at_stake(joint_.size());
+  for (const Ref ref : rounded_) moved[values[ref].base] = true;
+  for (Ref ref = 0; ref < joint_.size() && !rounded_.empty(); ++ref) {
+    if (!joint_.traits(ref).needed || values[ref].base != ref) continue;
+    for (const NodeId id : joint_[ref].operands) {
+      const Ref operand = values.operand(ref, id).base;
+      if (at_stake[operand] && joint_[ref].is("isnan")) return true;
+      at_stake[ref] = at_stake[ref] || at_stake[operand] || (moved[operand] && values.summary(ref).restricted);
+      moved[ref] = moved[ref] || moved[operand];
+    }
+  }
+  return false;
+}
+
 bool Sweep::proves_equal(Ref old_output, Ref new_output) {
   const Value before = values[old_output];
   const Value after = values[new_output];

@@ -38,6 +38,9 @@ class Sweep {
   /// Whether the outputs, which have one shape, have the same values.
   bool proves_equal(Ref old_output, Ref new_output);
 
+  /// Whether a rounding that was taken can move an operand across the edge of its domain, and a test for NaN see that.
+  [[nodiscard]] bool rounding_decides_a_nan() const;
+
   Scope scope;
   Valuation values;
   Lemmas lemmas;

@@ -17,6 +17,8 @@ constexpr Int max_cells = Int{1} << 24;
 constexpr Int least_scaled_cells = 256;
 /// Libraries compute exp, erf and their kin to within two units in the last place.
 constexpr int roundings_of_a_function = 4;
+/// Of the magnitudes of its terms. The worst case grows with their number, and in f16 would soon admit any value.
+constexpr int roundings_of_a_sum = 8;
 
 /// A node's term, with its operands read by their numbers.
 class OneStep : public Expander {
@@ -68,6 +70,12 @@ bool jumps(Function function, DType type) {
 Estimate bounded(Function function, DType type, Number value, std::span<const Estimate> operands) {
   if (function == Function::where)
     return {operands[0].error == 0 ? value : undefined, operands[operands[0].value != 0 ? 1 : 2].error};
+  const bool compares = function >= Function::equal && function <= Function::less_equal;
+  if (compares || (function == Function::cast && type == DType::boolean)) {
+    const Estimate other = compares ? operands[1] : Estimate{0};
+    const Number reach = operands[0].error + other.error;
+    return {reach > 0 && std::fabs(operands[0].value - other.value) <= reach ? undefined : value};
+  }
   std::array<Number, 2> moved{};
   std::ranges::transform(operands, moved.begin(), &Estimate::value);
   Number error = 0;
@@ -96,9 +104,10 @@ Estimate bounded(Function function, DType type, Number value, std::span<const Es
 }  // namespace
 
 Number rounding_of(DType type, Number magnitude) {
-  const Number least_normal = 4 / static_cast<Number>(info(type).largest);
-  return std::max(std::fabs(magnitude), least_normal) / static_cast<Number>(Int{1} << info(type).digits);
+  return std::fabs(magnitude) / static_cast<Number>(Int{1} << info(type).digits);
 }
+
+Number underflow_of(DType type) { return rounding_of(type, 4 / static_cast<Number>(info(type).largest)); }
 
 Estimate product_of(DType type, const Estimate& a, const Estimate& b) {
   const Number value = a.value * b.value;
@@ -296,11 +305,24 @@ Table Tables::reduced(const Term& term, const Extents& extents, const Names& nam
   rest.loops.erase(rest.loops.begin());
   const Scalar inner = std::make_shared<const Term>(std::move(rest));
   const Cells counts = of_size(DType::i64, loop.extent, extents, names).cells;
+  const bool sums = function == Function::add && is_float(term.type);
   Table total = identity;
-  for (Int round = 0; std::ranges::any_of(*counts.computed, [&](const Estimate& count) { return count.value > round; });
-       ++round)
-    total = applied(term.type, function,
-                    {total, kept(lt(round, loop.extent), substitute(inner, {{loop.name(), round}}))}, extents);
+  Table magnitude = identity;
+  const auto goes_on = [&](Int round) {
+    return std::ranges::any_of(*counts.computed, [&](const Estimate& count) { return count.value > round; });
+  };
+  for (Int round = 0; goes_on(round); ++round) {
+    const Table next = kept(lt(round, loop.extent), substitute(inner, {{loop.name(), round}}));
+    total = applied(sums ? DType::f64 : term.type, function, {total, next}, extents);
+    if (sums)
+      magnitude =
+          applied(DType::f64, function, {magnitude, applied(DType::f64, Function::abs, {next}, extents)}, extents);
+  }
+  std::vector<Estimate> cells = *total.cells.computed;
+  for (Int cell = 0; sums && cell < std::ssize(cells); ++cell)
+    cells[cell].error += roundings_of_a_sum * rounding_of(term.type, magnitude.cells[cell].value);
+  total.cells.computed = std::make_shared<const std::vector<Estimate>>(std::move(cells));
+  total.type = term.type;
   return total;
 }
 

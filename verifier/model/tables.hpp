@@ -54,6 +54,8 @@ struct Walk {
 
 /// The most that one rounding to `type` moves a number of this size.
 Number rounding_of(DType type, Number magnitude);
+/// The same for a number below the normal ones. Only the last step may take it: a later factor would magnify it.
+Number underflow_of(DType type);
 Estimate product_of(DType type, const Estimate& a, const Estimate& b);
 
 /// All members throw Undecided for what is too large.
@@ -67,7 +69,7 @@ class Tables {
   /// Its positions are affine in the variables.
   Table of(const Scalar& term, const Extents& extents, const Names& names);
 
-  /// Of a tensor of integers, in row-major order.
+  /// Of a tensor of whole numbers, in row-major order. Throws Undecided if one is not known.
   std::vector<Number> elements_of(Ref ref);
 
  private:

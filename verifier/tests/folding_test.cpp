@@ -93,6 +93,56 @@ TEST(Folding, AnExpressionThatLosesItsDigitsMatchesNothingElsewhere) {
   EXPECT_EQ(proof_of(graph(1.25F), graph(1.1F)), std::nullopt);
 }
 
+TEST(Folding, AJumpThatARoundingDecidesNeitherProvesNorRefutes) {
+  const auto times = [](const std::function<NodeId(Builder&)>& factor) {
+    Builder b;
+    return b.giving(b("multiply", b.x, factor(b)));
+  };
+  const Graph floored = times([](Builder& b) { return b("floor", b("multiply", b.number(0.7F), b.number(10))); });
+  const Graph compared = times([](Builder& b) {
+    return b("astype", b("equal", b("multiply", b.number(0.1F), b.number(3)), b.number(0.1F * 3)), DType::f32);
+  });
+  EXPECT_EQ(verdict_of(floored, times([](Builder& b) { return b.number(7); })).kind, Kind::unknown);
+  EXPECT_EQ(verdict_of(compared, times([](Builder& b) { return b.number(1); })).kind, Kind::unknown);
+  EXPECT_NE(proof_of(compared, times([](Builder& b) { return b.number(0); })), Exactness::bits);
+}
+
+TEST(Folding, ARoundingNeverDecidesWhatIsNaN) {
+  const auto tested = [](bool folded) {
+    Builder b;
+    const NodeId edge = folded ? b.number(std::nextafter(7.0F, 0.0F)) : b("multiply", b.number(0.7F), b.number(10));
+    return b.giving(b("isnan", b("sqrt", b("subtract", b.x, edge))));
+  };
+  EXPECT_EQ(proof_of(tested(false), tested(true)), std::nullopt);
+}
+
+TEST(Folding, NoBoundGrowsWithTheLengthOfASumOrThroughAnUnderflow) {
+  constexpr Int length = 2048;
+  const auto half = [](Builder& b, NodeId id) { return b("astype", id, DType::f16); };
+  const auto weighted = [&](std::optional<float> folded) {
+    Builder b;
+    Floats terms = drawn(length, 1, 1);
+    const NodeId total = folded ? half(b, b.number(*folded)) : b("sum", half(b, b.weight(terms, {length})));
+    return b.giving(b("tanh", b("multiply", half(b, b.x), total)));
+  };
+  EXPECT_EQ(proof_of(weighted({}), weighted(2800)), std::nullopt);
+
+  Builder b;
+  NodeId chain = b.x;
+  for (const float factor : {1e-30F, 1e-20F, 1e25F, 0.99e25F}) chain = b("multiply", chain, b.number(factor));
+  EXPECT_EQ(proof_of(b.giving(b("tanh", chain)), scaled("multiply", -30)), std::nullopt);
+}
+
+TEST(Folding, AWeightThatHappensToBeTriangularIsOfTheseWeights) {
+  const auto product = [](bool cut) {
+    Builder b;
+    const NodeId w = b.weight({1, 2, 3, 4, 0, 5, 6, 7, 0, 0, 8, 9, 0, 0, 0, 2}, {4, 4});
+    return b.giving(b("matmul", b.x, cut ? b("triu", w) : w));
+  };
+  EXPECT_EQ(verdict_of(product(false), product(true)).for_all_weights, false);
+  EXPECT_EQ(verdict_of(product(true), product(true)).for_all_weights, true);
+}
+
 TEST(Folding, ADroppedEpsilonIsNoRounding) {
   Builder b;
   const Graph before = b.giving(b("tanh", b("add", b("multiply", b.x, b.number(0.3F)), b.number(1e-12F))));

@@ -158,6 +158,24 @@ TEST(Onnx, AnAbsentBoundOfClipIsFinite) {
             Exactness::reals);
 }
 
+TEST(Onnx, AnUnknownOpSeesTheTypesOfItsOperands) {
+  const auto like = [](DType type) {
+    return model({{"First", {"x"}, {"t"}, {}, "custom"}, {"CastLike", {"t", "zero"}, {"y"}}},
+                 {{"zero", make_stored(type, {}, std::vector<Number>{0})}});
+  };
+  EXPECT_EQ(verified(like(DType::f32), like(DType::f16)).verdict.kind, Kind::unknown);
+}
+
+TEST(Onnx, AnotherNameForAnAxisMayBeEmpty) {
+  const auto count = [](onnx::Dimension extent, const char* op) {
+    onnx::Model result = model({{"Shape", {"x"}, {"n"}}, {op, {"n", "one"}, {"y"}}}, {integers("one", {1})});
+    result.graph.inputs[0].shape = {{std::move(extent)}};
+    return result;
+  };
+  EXPECT_NE(verified(count(Int{0}, "Mul"), count({}, "Max")).verdict.kind, Kind::proved);
+  EXPECT_EQ(verified(count(Int{0}, "Mul"), count(std::string("K"), "Max")).verdict.kind, Kind::refuted);
+}
+
 TEST(Onnx, AnUnusedUnknownOpMayFail) {
   const onnx::Operation relu{"Relu", {"x"}, {"y"}};
   const onnx::Model more = model({relu, {"Check", {"x"}, {"unused"}, {}, "custom"}});

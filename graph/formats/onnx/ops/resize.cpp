@@ -8,6 +8,9 @@
 namespace stridewise::onnx {
 namespace {
 
+constexpr Int max_short_denominator = 256;
+constexpr int hair_bits = 20;
+
 /// The denominator is positive.
 struct Fraction {
   Size numerator;
@@ -18,6 +21,8 @@ struct Scaling {
   Int axis;
   Fraction scale;
   Size extent;
+  /// The scale was given, and not derived from sizes.
+  bool is_float = false;
 };
 
 /// Runtimes multiply in f32 or in f64. A scale at which that could change the extent is refused.
@@ -31,10 +36,10 @@ Scaling scaled_by(Step& step, Int axis, Number scale) {
     const Number rounded = std::floor(round_to(DType::f32, scale * static_cast<Number>(given.constant_term())));
     if (extent != static_cast<Int>(rounded)) Step::refuse("an extent that depends on rounding");
   } else if (exact != 1) {
-    if (exact.get_den() > 256) Step::refuse("an extent that depends on rounding");
+    if (exact.get_den() > max_short_denominator) Step::refuse("an extent that depends on rounding");
     step.builder.add_premise(std::string(exact_floats_premise));
   }
-  return {axis, fraction, extent};
+  return {axis, fraction, extent, true};
 }
 
 std::vector<Scaling> scaled_to(Step& step, const Integers& axes, const Sizes& extents, const std::string& policy) {
@@ -49,7 +54,8 @@ std::vector<Scaling> scaled_to(Step& step, const Integers& axes, const Sizes& ex
   if (policy != "not_larger" && policy != "not_smaller") Step::refuse("keep_aspect_ratio_policy=" + policy);
   Fraction common = scalings.at(0).scale;
   for (const Scaling& scaling : scalings) {
-    const Condition less = lt(scaling.scale.numerator * common.denominator, common.numerator * scaling.scale.denominator);
+    const Condition less =
+        lt(scaling.scale.numerator * common.denominator, common.numerator * scaling.scale.denominator);
     const Condition taken = policy == "not_larger" ? less : !less;
     common = {select(taken, scaling.scale.numerator, common.numerator),
               select(taken, scaling.scale.denominator, common.denominator)};
@@ -114,6 +120,20 @@ Size nearest(const std::string& mode, const Fraction& source) {
   return floor_div(numerator * 2 + denominator - (mode == "round_prefer_floor" ? 1 : 0), denominator * 2);
 }
 
+/// A scale such as the float nearest to 1/3 puts coordinates a hair from a pixel's edge, where a runtime's rounding
+/// decides.
+bool is_on_an_edge(const std::string& mode, const Fraction& source, const Scaling& scaling) {
+  if (scaling.scale.denominator.constant().value_or(0) <= max_short_denominator || !scaling.is_float) return false;
+  const Int hair = source.denominator.constant_term() >> hair_bits;
+  for (Int at = 1; at < scaling.extent.constant_term(); ++at) {
+    const Size numerator = substitute(source.numerator, {{axis_symbol(0).atom()->name(), at}});
+    if (nearest(mode, {numerator - hair * at, source.denominator}) !=
+        nearest(mode, {numerator + hair * at, source.denominator}))
+      return true;
+  }
+  return false;
+}
+
 /// `x` at `position` along the axis, or at the edge where that lies outside.
 Value sampled(const Value& x, const Scaling& scaling, const Size& position) {
   Builder& builder = *x->builder;
@@ -159,6 +179,7 @@ Values resize(Step& step) {
     if (up == down) continue;
     if (!modern && !facts.shows(ge(up, down))) Step::refuse("a scale below 1 before opset 11");
     const Fraction source = source_of(coordinates, scaling, x.extent(scaling.axis), axis_symbol(0));
+    if (mode == "nearest" && is_on_an_edge(rounding, source, scaling)) Step::refuse("pixels that depend on rounding");
     x = mode == "nearest" ? sampled(x, scaling, nearest(rounding, source)) : interpolated(x, scaling, source);
   }
   return {x};

@@ -201,8 +201,9 @@ Values global_pool(Step& step) {
   const Value x = step.floats();
   if (x.rank() < 3) throw Error("it needs a spatial axis");
   const Integers axes = axes_between(2, x.rank());
-  if (step.node.op != "GlobalLpPool") return {reduce(step.node.op == "GlobalMaxPool" ? "max" : "mean", x, axes)};
+  if (step.node.op == "GlobalMaxPool") return {reduce("max", x, axes)};
   step.fuse();
+  if (step.node.op == "GlobalAveragePool") return {reduce("mean", x, axes)};
   const Int order = step.integer("p", 2);
   return {root(reduce("sum", magnitude_to(x, order), axes), order)};
 }
