@@ -15,7 +15,7 @@ std::set<std::string> opaque_ops(const Problem& problem) {
   for (const Graph* graph : {&problem.before, &problem.after}) {
     if (!graph->origins.empty()) {
       for (const auto& [op, form, places] : onnx::unsupported_ops(*graph))
-        names.insert(form.empty() ? op : op + " " + form);
+        names.insert(form.empty() ? op : fmt::format("{} {}", op, form));
       continue;
     }
     const std::vector<bool> live = live_nodes(*graph);

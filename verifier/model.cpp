@@ -33,6 +33,7 @@ bool only_moves_roundings(const Problem& problem, const Counterexample& found) {
 
 Verdict proved(const Problem& problem, const model::Grounds& grounds, Bindings example) {
   std::vector<NodeId> restricted;
+  restricted.reserve(grounds.restricted.size());
   for (const model::Ref ref : grounds.restricted) restricted.push_back(NodeId{ref});
   Verdict verdict{Verdict::Kind::proved, grounds.exactness, assumptions_of(problem, grounds.exactness, restricted),
                   std::move(example)};
@@ -61,8 +62,9 @@ Verdict decide_model(Solver& solver, const Problem& problem) {
   bool compared = false;
   const Solver::Clock::time_point deadline = solver.deadline;
   const auto prove = [&](Effort effort, int share) {
+    const std::string earlier = proof.obstacle;
     if (!for_at_most(solver, time_left(solver) / share, [&] { grounds = proof.prove(effort); }))
-      proof.obstacle = "the time limit was reached";
+      proof.obstacle = earlier + (earlier.empty() ? "" : "; ") + "the time limit was reached";
     return grounds.has_value();
   };
   const auto refute = [&](int share) {
@@ -75,11 +77,13 @@ Verdict decide_model(Solver& solver, const Problem& problem) {
   if (!(prove(Effort::quick, 2) || refute(first_search_share) || prove(Effort::thorough, thorough_share) || refute(1)))
     return {.reason = left_open(problem, proof.obstacle, compared)};
   if (grounds) return proved(problem, *grounds, *example);
-  if (const std::optional<std::string> jump =
-          refutation.counterexample->kind == Counterexample::Kind::shape ? std::nullopt : proof.undecided_jump())
+  const Counterexample& found = *refutation.counterexample;
+  const bool by_sizes =
+      found.kind == Counterexample::Kind::shape || failed_requirement(problem.after, found.sizes) != nullptr;
+  if (const std::optional<std::string> jump = by_sizes ? std::nullopt : proof.undecided_jump())
     return {.reason =
                 fmt::format("the sides differ in exact arithmetic, but a rounding decides the value of {}", *jump)};
-  if (only_moves_roundings(problem, *refutation.counterexample))
+  if (only_moves_roundings(problem, found))
     return {.reason =
                 "the rewritten side casts from a wider type, and no gap was found that is larger than the output's "
                 "roundings"};

@@ -117,7 +117,7 @@ class Folder {
       for (std::size_t position = 0; position < pairing.size(); ++position)
         add_equations(anchors_of(own.factors[position].atom), anchors_of(other.factors[pairing[position]].atom),
                       equations);
-      const Substitution guess =
+      Substitution guess =
           scope_.assuming(other.domain(), [&] { return solve(scope_, equations, own.loops, other.loops); });
       const Scalar weight = make_read(type_, "%weight", variables_of(own.loops), {});
       const auto weighted = [&](Summand summand, const Scalar& by) {

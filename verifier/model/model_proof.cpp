@@ -134,20 +134,27 @@ std::optional<Exactness> ModelProof::directly(const Case& given, Effort effort) 
 
 std::optional<std::string> ModelProof::undecided_jump() {
   const Joint& joint = statics_.joint;
-  for (Ref ref = 0; ref < joint.size(); ++ref) {
+  // What leads only to constants that were matched did no harm.
+  std::vector<bool> exposed(joint.size());
+  std::vector<bool> matched(joint.size());
+  for (Ref ref = joint.first_after(); const std::optional<NodeId> partner : partners) {
+    if (partner) matched[ref] = matched[joint.beside(0, *partner)] = true;
+    ++ref;
+  }
+  for (Ref ref = joint.size(); ref-- > 0;) {
     const Node& node = joint[ref];
+    const bool is_output =
+        std::ranges::count(joint.graph_of(ref).outputs, NodeId{ref - joint.beside(ref, NodeId{0})}) > 0;
+    if (matched[ref] || !joint.traits(ref).needed || (joint.traits(ref).is_static && !exposed[ref] && !is_output))
+      continue;
+    for (const NodeId id : node.operands) exposed[joint.beside(ref, id)] = true;
     const auto is_rounded = [&](NodeId id) {
       const Ref operand = joint.beside(ref, id);
       return is_float(joint[operand].type) && joint.traits(operand).sharp && !joint[operand].operands.empty();
     };
     const bool jumps =
         !is_float(node.type) || node.is("floor") || node.is("ceil") || node.is("rint") || node.is("sign");
-    if (!jumps || !joint.traits(ref).needed || !joint.traits(ref).is_static ||
-        std::ranges::none_of(node.operands, is_rounded))
-      continue;
-    if (joint.in_before(ref) ? std::ranges::count(partners, NodeId{ref}) > 0
-                             : partners[ref - joint.first_after()].has_value())
-      continue;
+    if (!jumps || !joint.traits(ref).is_static || std::ranges::none_of(node.operands, is_rounded)) continue;
     try {
       statics_.tables.elements_of(ref);
     } catch (const Undecided&) {

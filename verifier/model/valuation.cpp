@@ -27,6 +27,7 @@ Sizes plain_index(const Sizes& shape) {
 
 Condition in_range(const Sizes& index, const Sizes& shape) {
   std::vector<Condition> ranges;
+  ranges.reserve(shape.size());
   for (std::size_t axis = 0; axis < shape.size(); ++axis)
     ranges.push_back(stridewise::in_range(index[axis], shape[axis]));
   return all(std::move(ranges));

@@ -16,10 +16,13 @@ constexpr Int line = 16;
 
 /// What a transpose keeps: the type, the count and the diagonal's two ends.
 auto sample_of(const Stored& data) {
-  const std::string_view bytes(static_cast<const char*>(static_cast<const void*>(data.bytes.data())),
-                               data.bytes.size());
-  const std::size_t width = std::min<std::size_t>(info(data.type).bytes, bytes.size());
-  return std::tuple(bytes.size(), data.type, bytes.substr(0, width), bytes.substr(bytes.size() - width));
+  const std::size_t width = std::min<std::size_t>(info(data.type).bytes, data.bytes.size());
+  const auto bits = [](std::span<const std::byte> element) {
+    std::uint64_t word = 0;
+    for (const std::byte part : element) word = word << 8U | std::to_integer<std::uint64_t>(part);
+    return word;
+  };
+  return std::tuple(data.bytes.size(), data.type, bits(data.bytes.first(width)), bits(data.bytes.last(width)));
 }
 
 /// Four elements, for the compiler's vector instructions.
