@@ -142,6 +142,7 @@ struct Outline {
     const Stored* data = stored(tensor);
     if (data == nullptr || data->count() > max_printed_elements) return "'" + tensor + "'";
     std::vector<std::string> elements;
+    elements.reserve(data->count());
     for (Int at = 0; at < data->count(); ++at) elements.push_back(number_text(data->type, (*data)[at]));
     return data->shape.empty() ? elements[0] : fmt::format("[{}]", fmt::join(elements, ", "));
   }
@@ -349,12 +350,12 @@ class Locator {
                           surplus_->call())};
     }
     Lines lines;
+    compare_attributes(before_.first().attributes, after_.first().attributes, false, lines);
     if (!same_op()) {
       compare_weights(lines);
       lines.push_back(fmt::format("{} becomes {}", before_.call(), after_.call()));
       return lines;
     }
-    compare_attributes(before_.first().attributes, after_.first().attributes, false, lines);
     if (lines.empty()) compare_attributes(before_.lowered_attributes(), after_.lowered_attributes(), false, lines);
     compare_weights(lines);
     compare_operands(lines);

@@ -127,6 +127,7 @@ bool Judge::outlasts_precision(Experiment experiment, const Gap& gap) {
 
 std::optional<Sighting> Judge::by_values(Experiment experiment, Runs runs) {
   std::vector<Gap> gaps;
+  gaps.reserve(runs[original].outputs.size());
   for (std::size_t output = 0; output < runs[original].outputs.size(); ++output) gaps.emplace_back(runs, output);
   std::ranges::stable_sort(gaps, std::greater(), &Gap::size);
   if (gaps.empty() || gaps[0].size == 0) return std::nullopt;
