@@ -91,8 +91,8 @@ TEST(OnnxSizes, ClosedIndicesBoundTheSizes) {
 }
 
 TEST(OnnxSizes, StoredIndicesAreCheckedByTheirRange) {
-  std::vector<Int> squares;
-  for (Int item = 0; item < 300; ++item) squares.push_back(item * item % 7);
+  std::vector<Int> squares(300);
+  for (Int item = 0; item < 300; ++item) squares[item] = item * item % 7;
   const auto open = [&](Int extent) {
     const std::vector<Operation> nodes{{"Reshape", {"at", "rows"}, {"grid"}}, {"Gather", {"x", "grid"}, {"y"}}};
     return to_graph(model_of({extent}, nodes, {list("at", squares), list("rows", {3, -1})})).requirements.size();
