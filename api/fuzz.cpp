@@ -21,7 +21,7 @@ constexpr double max_seconds = 1e8;
 constexpr Int max_jobs = 1024;
 constexpr Int max_steps = 1000;
 /// A program that starts anew for each model gets more out of larger ones.
-constexpr Int steps_for_programs = 16;
+constexpr Int steps_for_programs = 40;
 /// The last tenth of the time, or this many runs of the pass if that is less, is left for shrinking.
 constexpr double runs_to_shrink = 30;
 constexpr Seconds progress_interval{0.25};

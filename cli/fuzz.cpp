@@ -78,7 +78,7 @@ Command fuzz_command() {
            {"--seconds", number, "Time for the campaign, shrinking included (default: 60, or no limit with --graphs)"},
            {"--graphs", integer, "Graphs in the campaign, over all its shards"},
            {"--seed", integer, "Which graphs are drawn (default: 0)"},
-           {"--steps", integer, "Most ops or patterns in a graph (default: 6, and 16 with --pass)"},
+           {"--steps", integer, "Most ops or patterns in a graph (default: 6, and 40 with --pass)"},
            {"--out", text, "The folder for findings (default: findings)"},
            {"--jobs", integer, "Graphs to try at once (default: 1)"},
            {"--shard", text, "i/n: only every n-th graph, from the i-th on, counting from 0"},

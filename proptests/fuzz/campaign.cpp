@@ -70,6 +70,8 @@ class Jobs {
       while (const std::optional<Int> index = next_index()) {
         Specimen specimen = draw_specimen(campaign_.seed, *index, campaign_.most_steps);
         Judgement judgement = judge(pass, specimen.model, campaign_.judging);
+        // One slow run may be the doing of a busy machine.
+        if (judgement.outcome == Outcome::hang) judgement = judge(pass, specimen.model, campaign_.judging);
         const Trial trial{std::move(specimen), std::move(judgement)};
         if (trial.judgement.outcome == Outcome::stopped || !count(*index, trial)) continue;
         Trial small = shrunk(trial, pass, campaign_.judging, campaign_.should_stop);

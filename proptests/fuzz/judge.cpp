@@ -40,6 +40,20 @@ void verify_result(Judgement& judgement, const onnx::Model& model, const JudgeOp
   }
 }
 
+/// Long steps, which save runs of a slow pass: the output that differs alone, and each half of the outputs.
+std::vector<Specimen> parts_of(const Trial& trial) {
+  const std::vector<std::string> outputs = trial.specimen.outputs();
+  std::vector<Specimen> parts;
+  if (outputs.size() < 2) return parts;
+  const auto add = [&](const std::vector<std::string>& kept) { parts.emplace_back(trial.specimen).keep(kept); };
+  if (const auto& pair = trial.judgement.verdict; pair && pair->verdict.counterexample)
+    add({outputs[std::min(pair->verdict.counterexample->output, outputs.size() - 1)]});
+  const auto middle = outputs.begin() + std::ssize(outputs) / 2;
+  add({outputs.begin(), middle});
+  add({middle, outputs.end()});
+  return parts;
+}
+
 }  // namespace
 
 std::string_view name_of(Outcome outcome) {
@@ -73,17 +87,17 @@ std::vector<const onnx::Operation*> nodes_changed(const onnx::Model& before, con
 
 Trial shrunk(Trial trial, const Pass& pass, const JudgeOptions& options, const std::function<bool()>& should_stop) {
   std::unordered_set<std::string> tried;
-  for (bool improved = true; std::exchange(improved, false);) {
-    for (Specimen& simpler : simplifications(trial.specimen)) {
-      if (should_stop()) return trial;
-      if (!tried.insert(onnx::to_bytes(simpler.model)).second) continue;
-      Judgement judgement = judge(pass, simpler.model, options);
-      improved = judgement.outcome == trial.judgement.outcome &&
-                 (judgement.outcome != crash || gist_of(judgement.message) == gist_of(trial.judgement.message));
-      if (!improved) continue;
-      trial = {std::move(simpler), std::move(judgement)};
-      break;
-    }
+  const auto improves = [&](Specimen& simpler) {
+    if (should_stop() || !tried.insert(onnx::to_bytes(simpler.model)).second) return false;
+    Judgement judgement = judge(pass, simpler.model, options);
+    if (judgement.outcome != trial.judgement.outcome ||
+        (judgement.outcome == crash && gist_of(judgement.message) != gist_of(trial.judgement.message)))
+      return false;
+    trial = {std::move(simpler), std::move(judgement)};
+    return true;
+  };
+  const auto takes_one_of = [&](std::vector<Specimen> candidates) { return std::ranges::any_of(candidates, improves); };
+  while (!should_stop() && (takes_one_of(parts_of(trial)) || takes_one_of(simplifications(trial.specimen)))) {
   }
   return trial;
 }

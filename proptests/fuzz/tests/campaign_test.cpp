@@ -84,6 +84,17 @@ TEST(Campaigns, KeepAFaultThatTheyHadNoTimeToShrink) {
   EXPECT_EQ(run(campaign).findings.size(), 1);
 }
 
+TEST(Campaigns, TakeOnlyARepeatedTimeoutForAHang) {
+  const auto findings_with = [](int slow_runs) {
+    const Pass pass = [&](const onnx::Model& model) {
+      return PassResult{slow_runs-- > 0 ? PassResult::Kind::hung : PassResult::Kind::done, model};
+    };
+    return run({.make_pass = [&] { return Pass(pass); }, .end = 1}).findings.size();
+  };
+  EXPECT_EQ(findings_with(1), 0);
+  EXPECT_EQ(findings_with(2), 1);
+}
+
 TEST(Campaigns, NeverTakeUnknownForAFault) {
   const auto with_unmodelled_input = [](onnx::Model model) {
     model.graph.inputs.push_back({.name = "no_tensor"});
