@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <stridewise/graph/formats/onnx/inputs.hpp>
 #include <stridewise/verifier/model/twin_inputs.hpp>
 
 namespace stridewise::model {
@@ -18,9 +19,9 @@ std::optional<onnx::Model> with_axis_names(const onnx::Model& after, const Graph
     const Node* twin = input_named(before, input.name);
     if (twin == nullptr || !input.shape || input.shape->size() != twin->shape.size()) continue;
     for (std::size_t axis = 0; axis < twin->shape.size(); ++axis) {
-      const auto* name = std::get_if<std::string>(&(*input.shape)[axis]);
+      const std::string* name = onnx::axis_name((*input.shape)[axis]);
       const Size& extent = twin->shape[axis];
-      if (name == nullptr || name->empty() || *name == "?") continue;
+      if (name == nullptr) continue;
       renaming.emplace(*name, extent.constant() ? onnx::Dimension(extent.constant_term()) : to_string(extent));
     }
   }

@@ -119,6 +119,18 @@ TEST(Onnx, TheNamesOfAxesAreAFilesOwn) {
               Contains("'x' has the shape [N, N + 1]"));
 }
 
+TEST(Onnx, OnlyOneNameMakesTwoAxesEqual) {
+  const auto verdict = [](const char* rows, const char* columns) {
+    onnx::Model before = model({{"Transpose", {"x"}, {"t"}}, {"Shape", {"t"}, {"y"}}});
+    onnx::Model after = model({{"Shape", {"x"}, {"y"}}});
+    before.graph.inputs[0].shape = after.graph.inputs[0].shape = {{std::string(rows), std::string(columns)}};
+    return verified(before, after).verdict.kind;
+  };
+  EXPECT_EQ(verdict("a", "a"), Kind::proved);
+  EXPECT_EQ(verdict("a", "(a)"), Kind::refuted);
+  for (const char* blank : {"-1", "?", "*", "None"}) EXPECT_EQ(verdict(blank, blank), Kind::refuted) << blank;
+}
+
 TEST(Onnx, AnIntegerOpIsIdleOnlyIfNoFloatSaysSo) {
   const auto scaled = [](const char* by) {
     return model({{"Add", {"big", "one"}, {"sum"}},

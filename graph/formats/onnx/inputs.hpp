@@ -6,6 +6,10 @@
 
 namespace stridewise::onnx {
 
+/// Null for an axis without a name. Converters write "?", "-1" or "None" for axes that have nothing to do with each
+/// other.
+const std::string* axis_name(const Dimension& dimension);
+
 class Dimensions {
  public:
   Dimensions(const std::vector<const ValueInfo*>& inputs, const Bindings& fixed);
