@@ -192,7 +192,8 @@ Counts counts_of(const ProvedProgram& proved) {
     if (stage.slots[result] == output_slot || contraction.has(right)) continue;
     total.copied_bytes += element_count(contraction.layouts[result].shape) * info(contraction.result_dtype).bytes;
   }
-  return total;
+  const Facts& facts = proved.space().facts;
+  return {facts.simplify(total.copied_bytes), facts.simplify(total.launches)};
 }
 
 }  // namespace stridewise::lowering

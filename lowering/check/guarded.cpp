@@ -19,15 +19,17 @@ Condition without_implied_parts(const Condition& condition, const Facts& facts) 
 
 }  // namespace
 
+void SizeSpace::require_symbol(const std::string& name) const {
+  if (std::ranges::count(symbols, name) == 0) throw Error("there is no size " + name);
+}
+
 std::vector<Int> SizeSpace::values_of(const Bindings& sizes) const {
   std::vector<Int> values;
   for (const std::string& name : symbols) {
     if (!sizes.contains(name)) throw Error("the size " + name + " needs a value");
     values.push_back(sizes.at(name));
   }
-  for (const auto& [name, value] : sizes) {
-    if (std::ranges::count(symbols, name) == 0) throw Error("there is no size " + name);
-  }
+  for (const auto& [name, value] : sizes) require_symbol(name);
   return values;
 }
 

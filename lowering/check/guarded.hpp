@@ -12,6 +12,8 @@ struct SizeSpace {
   std::vector<std::string> symbols;
   Facts facts;
 
+  /// Throws Error for any other name.
+  void require_symbol(const std::string& name) const;
   /// Throws Error for a symbol without a value, or a value without a symbol.
   [[nodiscard]] std::vector<Int> values_of(const Bindings& sizes) const;
   [[nodiscard]] Bindings bindings_of(std::span<const Int> sizes) const;

@@ -4,6 +4,25 @@
 #include <stridewise/verifier/prover.hpp>
 
 namespace stridewise::lowering {
+namespace {
+
+/// Each axis that moves steps past all that the axes of no greater stride reach. Then two indices differ in address by
+/// more than 0, as the axis of the greatest stride at which they differ shows.
+Condition is_nested(const Layout<Size>& layout) {
+  Condition nested;
+  for (std::size_t axis = 0; axis < layout.rank(); ++axis) {
+    const Size step = magnitude(layout.strides[axis]);
+    Size reach;
+    for (std::size_t other = 0; other < layout.rank(); ++other) {
+      const Size smaller = magnitude(layout.strides[other]);
+      if (other != axis) reach += select(le(smaller, step), (layout.shape[other] - 1) * smaller, 0);
+    }
+    nested = nested && (le(layout.shape[axis], 1) || gt(step, reach));
+  }
+  return nested;
+}
+
+}  // namespace
 
 void require(bool holds, std::string_view obligation) {
   if (!holds) throw Refused("the plan is not proved: it is not shown that " + std::string(obligation));
@@ -27,7 +46,8 @@ void Hypotheses::demand_one_to_one(const Layout<Size>& layout, std::string_view 
   if (const std::optional<Layout<Int>> fixed = constant(layout)) return require(!find_overlap(*fixed), obligation);
   const Judgement overlap = ask_overlap(layout, facts_);
   if (overlap.verdict == Holds::never) return;
-  demand(!overlap.condition && !(overlap.open ? overlap.open->region : Condition(false)), obligation);
+  demand(overlap.open ? (!overlap.condition && !overlap.open->region) || is_nested(layout) : !overlap.condition,
+         obligation);
 }
 
 bool Hypotheses::prove(const Condition& given, const Condition& claim) const {

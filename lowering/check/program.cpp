@@ -140,7 +140,7 @@ class Composition {
   }
 
   /// Inputs are never rounded, products of some of them only to the intermediate type, and the result once.
-  void check_rounding(const Stage& stage) const {
+  void check_rounding(const Stage& stage) {
     const ContractionOf<Size>& contraction = stage.plan.contraction();
     const DType compute = compute_type(operation_.dtype);
     const bool copies = !contraction.has(right);
@@ -150,8 +150,10 @@ class Composition {
       return require(!copies || stage.slots[left] < first_temporary_ || contraction.dtype == compute,
                      "the result is rounded once");
     }
-    const DType kept = operation_.inputs.size() > 2 ? intermediate_type(operation_.dtype) : compute;
-    require(holds_exactly(contraction.result_dtype, copies ? contraction.dtype : kept), "a temporary keeps its values");
+    const DType kept = contraction.result_dtype;
+    if (holds_exactly(kept, copies ? contraction.dtype : compute)) return;
+    require(!copies && kept == intermediate_type(operation_.dtype) && ++roundings_ + 2 <= operation_.inputs.size(),
+            "a temporary keeps its values");
   }
 
   /// Both sides apply the same epilogue to equal tensors, so its result is a new input of both.
@@ -204,6 +206,7 @@ class Composition {
   Graph graph_;
   std::vector<std::optional<NodeId>> values_;
   std::optional<NodeId> between_;
+  std::size_t roundings_ = 0;
 };
 
 }  // namespace

@@ -15,8 +15,9 @@ Condition covers(const TileWalk& walk) {
   require(longest >= 1 && longest <= longest_tile, "a tile fits its buffer");
   require(!mentions(count, "tile"), "the number of tiles is fixed");
   for (const Size& size : {count, begin, end}) {
-    require(substitute(size, {{"tile", 0}, {"length", 0}}).constant().has_value(),
-            "a walk depends on its length alone");
+    require_plain(size);
+    for (const std::string& name : symbols_of(size))
+      require(name == "tile" || name == "length", "a walk depends on its length alone");
   }
   const Size length = TileWalk::length();
   const Size tile = TileWalk::tile();

@@ -53,7 +53,10 @@ class Checker {
     for (const Operand operand : all_operands) {
       if (!nest.copy || operand != right) check_access(writer, operand, in_place);
     }
-    sizes.demand_one_to_one(kept_layout(nest, result), "no element is initialised twice");
+    // Of the result it follows from the count of writes, and with symbols it would only lengthen the guard.
+    if (const Layout<Size> writes = kept_layout(nest, result); written != result || constant(writes)) {
+      sizes.demand_one_to_one(writes, "no element is initialised twice");
+    }
     if (in_place) {
       require(kept_layout(nest, left) == kept_layout(nest, result), "a step in place reads only what it replaces");
       demand_all_elements_written();
@@ -132,9 +135,9 @@ class Checker {
     require(!is_empty(tensor.shape).is_true(), "every address is in bounds");
     const AddressSpan<Size> reached = address_span(touched);
     const AddressSpan<Size> span = address_span(tensor);
-    sizes.demand(untouched || (!is_empty(tensor.shape) && ge(reached.lowest, span.lowest) &&
-                               le(reached.highest, span.highest)),
-                 "every address is in bounds");
+    sizes.demand(
+        untouched || (!is_empty(tensor.shape) && ge(reached.lowest, span.lowest) && le(reached.highest, span.highest)),
+        "every address is in bounds");
   }
 
   void check_access(Writer& writer, Operand operand, bool in_place) {
@@ -151,8 +154,9 @@ class Checker {
       if (operand != result) touched.append(loop.extent, loop.strides[operand]);
     }
     demand_extents(touched.shape);
-    demand_within(touched, buffer < first_scratch ? contraction_.layouts.at(buffer)
-                                                  : Layout<Size>{{plan_.scratch[buffer - first_scratch].elements}, {1}});
+    demand_within(touched, buffer < first_scratch
+                               ? contraction_.layouts.at(buffer)
+                               : Layout<Size>{{plan_.scratch[buffer - first_scratch].elements}, {1}});
   }
 
   void check_addends(const Writer& writer) {

@@ -7,7 +7,7 @@
 namespace stridewise::lowering {
 namespace {
 
-/// A greater limit on m, n or k is left to the guard.
+/// A greater limit on m, n or a pointer array is left to the guard.
 constexpr Int limit_within_reach = Int{1} << 30;
 
 struct Digit {
@@ -143,7 +143,7 @@ class Lifter {
                          .pointer_array = lift(gemm.pointer_array, nest),
                          .repeats = lift(gemm.repeats, nest),
                          .accumulations = lift(gemm.accumulations, nest)};
-    bounded = facts_.proves(le(count(general.pointer_array), std::min(limits.batch, longest_pointer_array)));
+    bounded = limits.batch >= limit_within_reach || facts_.proves(le(count(general.pointer_array), limits.batch));
     const PerOperand<PointerOf<Size>> starts = lift(nest).starts;
     for (const Operand operand : all_operands) {
       const bool transposed = gemm.matrices[operand].transposed;

@@ -60,6 +60,15 @@ Nest normalize(Nest nest) {
   return nest;
 }
 
+Nest with_sums_apart(const Nest& nest) {
+  Nest apart = normalize({nest.copy, nest.starts, nest.kept});
+  for (Loop loop : nest.summed) {
+    point_upwards(loop, apart.starts);
+    if (loop.extent != 1) apart.summed.push_back(std::move(loop));
+  }
+  return apart;
+}
+
 const Loop* fastest(std::span<const Loop> loops, Operand operand) {
   const Loop* best = nullptr;
   for (const Loop& loop : loops) {

@@ -23,6 +23,8 @@ Loops coalesce(Loops loops, Operand guide);
 
 /// Coalesced, with each loop running towards higher addresses of the first operand that it moves in, the result first.
 Nest normalize(Nest nest);
+/// The same, but that summed loops are not fused.
+Nest with_sums_apart(const Nest& nest);
 
 /// The loop that moves `operand` by the fewest elements, among those that move it.
 const Loop* fastest(std::span<const Loop> loops, Operand operand);

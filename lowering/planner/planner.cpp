@@ -58,11 +58,15 @@ class Search {
         starts_(whole.starts),
         loops_(all_loops(whole)) {}
 
-  void try_copying(Copied copied) {
+  /// With `short_sums`, k is one loop at most.
+  void try_copying(Copied copied, bool short_sums) {
     const auto ms = chains(copied, result, left, [](const Loop& loop) { return loop.strides[right] == 0; });
     const auto ns = chains(copied, result, right,
                            [](const Loop& loop) { return loop.strides[left] == 0 && loop.strides[right] != 0; });
-    const auto ks = chains(copied, left, right, [](const Loop&) { return true; });
+    auto ks = chains(copied, left, right, [](const Loop&) { return true; });
+    for (Chain& k : ks) {
+      if (short_sums && !k.empty()) k = {k[0]};
+    }
     for (const Chain& m : ms) {
       for (const Chain& n : ns) {
         for (const Chain& k : ks) try_chains(copied, m, n, k);
@@ -307,20 +311,26 @@ class Search {
 
 /// Plans for the products and their sums, in no order.
 std::vector<Candidate> sums(const Contraction& contraction, const Target& target, Preferences preferences) {
-  const Nest whole = normalize(indices_of(contraction).nest);
+  const Nest written = indices_of(contraction).nest;
+  const Nest whole = normalize(written);
   if (whole.copy || !target.has(contraction.dtype, contraction.result_dtype)) {
     const Plan plan{.steps = {whole}};
     return {{plan, cost_of(plan, contraction, target)}};
   }
   Search search(contraction, target, whole);
+  // Windows that overlap are the rows of a matrix only if k stops short of the next tap.
+  std::optional<Search> by_tap;
+  if (preferences.left_in_place) by_tap.emplace(contraction, target, with_sums_apart(written));
   const auto allowed = [&](Copied copied) { return !preferences.left_in_place || !copied[left]; };
   for (unsigned copied = 0; copied < 8 && count(whole.summed) > 0; ++copied) {
     try {
-      if (allowed(copied)) search.try_copying(copied);
+      if (allowed(copied)) search.try_copying(copied, false);
+      if (allowed(copied) && by_tap) by_tap->try_copying(copied, true);
     } catch (const Overflow&) {  // Such scratch, or so many calls, could not be had.
       continue;
     }
   }
+  if (by_tap) std::ranges::move(by_tap->found, std::back_inserter(search.found));
   const bool ours = target.own_kernel && !preferences.library_only;
   if (ours || search.found.empty()) search.try_kernel(0);
   if (ours && target.on_gpu && runs_in_tiles(whole, contraction.dtype, contraction.result_dtype)) {

@@ -44,6 +44,7 @@ ProvedProgram lower(const Operation& operation, const Target& target, Preference
     throw Error("only two matmuls back to back are fused");
   }
   Builder builder(operation, target, preferences, typical);
+  check_can_be_one_to_one(operation.output, builder.space.facts, builder.typical);
   std::visit([&](const auto& kind) { add_products(builder, kind); }, operation.kind);
   return prove(operation, target, std::move(builder.program));
 }

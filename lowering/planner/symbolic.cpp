@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <stridewise/algebra/questions.hpp>
 #include <stridewise/lowering/map_sizes.hpp>
 #include <stridewise/lowering/planner/lift.hpp>
 #include <stridewise/lowering/planner/symbolic.hpp>
@@ -153,13 +154,28 @@ bool add_case(GuardedPlan& guarded, const Bindings& sizes, const Condition& fits
 }  // namespace
 
 Bindings typical_sizes(std::span<const Layout<Size>> layouts, const SizeSpace& space, const Bindings& given) {
+  for (const auto& [name, value] : given) space.require_symbol(name);
   if (space.symbols.empty()) return {};
   Wishes wishes(space.facts, true);
   if (!wishes.sizes && space.facts.rules_out(true)) throw Error("the assumptions contradict each other");
   if (!wishes.sizes) throw Undecided("no sizes were found that satisfy the assumptions");
-  wishes.approach(given);
+  for (const auto& [name, value] : given) {
+    if (!wishes.wish(eq(Size::symbol(name), value)))
+      throw Error(name + " = " + std::to_string(value) + " breaks what is assumed of the sizes");
+  }
+  for (const Layout<Size>& layout : layouts) {
+    for (const Size& size : layout.shape) {
+      const bool compound = !size.constant() && lone_symbol(size) == nullptr;
+      if (compound && !wishes.wish(ge(size, 16))) wishes.wish(ge(size, 2));
+    }
+  }
   wishes.approach(usual_values(layouts, given));
   return wishes.sizes.value();
+}
+
+void check_can_be_one_to_one(const Layout<Size>& output, const Facts& facts, const Bindings& typical) {
+  if (constant(output) || ask_overlap(output, facts).verdict == Holds::always)
+    check_one_to_one(evaluate(output, typical));
 }
 
 GuardedPlan search(const ContractionOf<Size>& contraction, const Target& target, const SizeSpace& space,
@@ -173,7 +189,7 @@ GuardedPlan search(const ContractionOf<Size>& contraction, const Target& target,
   const IndicesOf<Size> indices = indices_of(contraction);
   Bindings usual = typical_sizes(layouts, space, typical);
   // Cases for sizes far from the usual ones would only lengthen the plan.
-  Condition open = indices.fits;
+  Condition open = indices.fits && !ask_overlap(contraction.layouts[result], space.facts).condition;
   for (const auto& [name, value] : usual) {
     const Size symbol = Size::symbol(name);
     if (value > 0) open = open && ge(symbol, 1) && le(symbol, checked_add(checked_mul(value, 2), usual_sizes[0]));
@@ -206,8 +222,10 @@ GuardedPlan search(const ContractionOf<Size>& contraction, const Target& target,
 GuardedPlan lower(const ContractionOf<Size>& contraction, const Target& target, const Facts& facts,
                   Preferences preferences, const Bindings& typical) {
   check_types(contraction.dtype, contraction.result_dtype, contraction.alignment, target);
-  if (const std::optional<Layout<Int>> fixed = constant(contraction.layouts[result])) check_one_to_one(*fixed);
-  return search(contraction, target, space_of(layouts_of(contraction), facts), preferences, typical);
+  const SizeSpace space = space_of(layouts_of(contraction), facts);
+  const Bindings sizes = typical_sizes(layouts_of(contraction), space, typical);
+  check_can_be_one_to_one(contraction.layouts[result], space.facts, sizes);
+  return search(contraction, target, space, preferences, sizes);
 }
 
 }  // namespace stridewise::lowering

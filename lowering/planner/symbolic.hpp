@@ -10,8 +10,11 @@
 namespace stridewise::lowering {
 
 /// Sizes within the facts: those that are given, and for the rest values that have nothing in common by chance.
-/// Throws Error if the facts contradict each other, and Undecided if no sizes are found.
+/// Throws Error if the facts contradict each other or those given, and Undecided if no sizes are found.
 Bindings typical_sizes(std::span<const Layout<Size>> layouts, const SizeSpace& space, const Bindings& given = {});
+
+/// Throws Error, with an example at the typical sizes, if two elements share an address at all sizes.
+void check_can_be_one_to_one(const Layout<Size>& output, const Facts& facts, const Bindings& typical);
 
 /// As `search` is to `lower`: the types need not be the target's.
 GuardedPlan search(const ContractionOf<Size>& contraction, const Target& target, const SizeSpace& space,

@@ -107,6 +107,24 @@ TEST(ForeignCall, FindsTheFirstOffsetThatOverflows) {
               HasSubstr("row 14, column 2 and k 0, the offset into c is 128"));
 }
 
+TEST(ForeignCall, OnlyALibraryThatChecksItMindsANegativeStrideThatIsNotUsed) {
+  const PerOperand<Layout<Int>> layouts{dense({3, 5}), dense({5, 4}), dense({3, 4})};
+  const ForeignCall call{3, 4, 5, 1, {5, 4, 4}, {-15, 0, 0}};
+  for (const char* target : {"cblas", "cublas", "cublaslt", "rocblas", "cutlass"})
+    EXPECT_EQ(judged(layouts, call, target), "proved");
+  EXPECT_THAT(judged(layouts, call, "hipblaslt"), HasSubstr("stride_a is negative"));
+}
+
+TEST(ForeignCall, AnI8ResultForCublasLtMayStartAnywhereButItsRowsAreFourElementsApart) {
+  const auto judged_at = [](Int leading) {
+    const Contraction bytes{
+        "mk,kn->mn", {dense({4, 8}), dense({8, 4}, {1, 0}), {{4, 4}, {leading, 1}, 1}}, DType::i8, DType::i32};
+    return find_fault(bytes, find_target("cublaslt"), {4, 4, 8, 1, {8, 8, leading}, {}, false, true});
+  };
+  EXPECT_FALSE(judged_at(4));
+  EXPECT_THAT(judged_at(5).value().reason, HasSubstr("ldc must be a multiple of 16 bytes"));
+}
+
 TEST(ForeignCall, EmptyProblems) {
   EXPECT_EQ(judged({dense({3, 0}), dense({0, 4}), dense({3, 4})}, {3, 4, 0, 1, {1, 4, 4}}), "proved");
   EXPECT_EQ(judged({dense({0, 2}), dense({2, 4}), dense({0, 4})}, {0, 4, 2, 1, {2, 4, 4}}), "proved");

@@ -57,6 +57,11 @@ TEST(Convolutions, NeverCopyTheirWindows) {
   }
 }
 
+TEST(Convolutions, OneLongSignalTakesAGemmForEachTap) {
+  const Operation filter = on_dense(Convolution{.axes = {{}}, .channels_last = true}, {{1, 4096, 64}, {128, 5, 64}});
+  EXPECT_EQ(summary(lower(filter, find_target("hipblaslt"))), "a loop of 5 accumulating GEMMs");
+}
+
 // A launcher that counts 2, 2 and 0 taps for these phases is wrong.
 TEST(Convolutions, FourTapsAtStrideThreeFallIntoPhasesOfTwoOneAndOne) {
   const Operation gradient = on_dense(Convolution{.axes = {{3, 1, 3, 3}}, .backward = true}, {{1, 2, 5}, {2, 2, 4}});
@@ -151,6 +156,26 @@ TEST(SymbolicPlans, TheCheckerTakesNoCoincidenceAndNoIndexForASize) {
   EXPECT_THROW((void)other.instantiate(std::array<Int, 1>{8}), Error);
   stride = Size::symbol("$0");
   EXPECT_THAT([&] { other.add(plan); }, ThrowsMessage<Error>(HasSubstr("none of the plan's sizes")));
+}
+
+TEST(SymbolicPlans, TakeStridesThatAreAllUnknown) {
+  const auto symbol = [](const char* name) { return Size::symbol(name); };
+  ContractionOf<Size> product = batch_of(symbol("B"));
+  product.layouts[result].strides = {symbol("x"), symbol("y"), symbol("z")};
+  const GuardedPlan guarded = lower(product, find_target("rocblas"));
+  EXPECT_EQ(summary(guarded.instantiate(std::array<Int, 4>{5, 2000, 20, 1}).plan()), "a strided batch");
+  const ProvedPlan reversed = guarded.instantiate(std::array<Int, 4>{5, 2, -10, 640});
+  const Trial trial(reversed.contraction(), Values::random, 1);
+  run_on_cpu(reversed, trial.memory());
+  EXPECT_TRUE(trial.judge().right());
+  for (const Int stride : {0, 1275, -20})
+    EXPECT_THROW((void)guarded.instantiate(std::array<Int, 4>{5, stride, 20, 1}), Error);
+
+  product.layouts[result].strides[2] = 0;
+  Facts some;
+  some.assume(ge(symbol("B"), 1));
+  EXPECT_THAT([&] { lower(product, find_target("rocblas"), some); },
+              ThrowsMessage<Error>(HasSubstr("share an address")));
 }
 
 TEST(SymbolicPlans, NeverTakeTwoBatchesToBeEqual) {
