@@ -10,7 +10,7 @@ namespace {
 constexpr Int bias_alignment = 16;
 
 template <class Value>
-const Value& shown(const Value& value) {
+Value shown(Value value) {
   return value;
 }
 std::string shown(const Size& size) { return to_string(size); }

@@ -51,9 +51,9 @@ struct Line {
       };
       const Int length = ceil_div(positions - phase, spacing);
       for (Int start = 0, end = 0; start < length; start = end) {
-        const auto same = [&](Int number) { return seen(number) == seen(start); };
-        const auto rest = std::views::iota(start, length);
-        end = start + (std::ranges::partition_point(rest, same) - rest.begin());
+        const auto same = [&](Int number) { return number < length && seen(number) == seen(start); };
+        const auto rest = std::views::iota(start, length + 1);
+        end = *std::ranges::partition_point(rest, same);
         const auto [skipped, reached] = seen(start);
         found.push_back(
             {{phase + start * spacing, spacing}, end - start, {first + skipped * step, step}, reached - skipped});

@@ -1,5 +1,6 @@
 #include <filesystem>
 #include <fstream>
+#include <numeric>
 #include <random>
 
 #include <dlfcn.h>
@@ -26,8 +27,8 @@ Layout<Size> named(std::initializer_list<const char*> names) {
 
 /// The slots that an emitted function takes, in its order.
 std::vector<std::size_t> slots_of(const Operation& operation) {
-  std::vector<std::size_t> slots;
-  for (std::size_t input = 0; input < operation.inputs.size(); ++input) slots.push_back(input_slots + input);
+  std::vector<std::size_t> slots(operation.inputs.size());
+  std::iota(slots.begin(), slots.end(), std::size_t{input_slots});
   slots.push_back(output_slot);
   const auto* pair = std::get_if<BackToBack>(&operation.kind);
   for (std::size_t slot = addend_slots;
