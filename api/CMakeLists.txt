@@ -7,7 +7,7 @@ set_source_files_properties(counterexample.cpp gemm_violations.cpp page.cpp trac
   PROPERTIES COMPILE_OPTIONS -O0)
 add_subdirectory(c)
 stridewise_tests(api stridewise::api)
-set_source_files_properties(optimize.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(optimize.cpp model_plans.cpp PROPERTIES COMPILE_OPTIONS -O0)
 if(STRIDEWISE_TESTS)
   target_sources(api_tests PRIVATE $<FILTER:$<TARGET_OBJECTS:gpu_tests>,INCLUDE,emulation>)
 endif()

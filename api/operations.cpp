@@ -74,6 +74,19 @@ Convolution read_convolution(const Json& request, std::size_t rank) {
 }
 
 /// `{"B": 2}`, or `["B=2"]`.
+}  // namespace
+
+Layout<Size> read_layout(RequestReader& reader, const Json& value, const std::string& where) {
+  return reader.layout(value.is_string() ? layout_fields(value.get<std::string>()) : value, where);
+}
+
+Int integer_field(const Json& object, const std::string& name, std::optional<Int> otherwise) {
+  if (otherwise && !object.contains(name)) return *otherwise;
+  RequestReader reader(object);
+  if (const std::optional<Int> value = reader.size(name).constant()) return *value;
+  throw Undecided(fmt::format("{} is symbolic, and only constants are supported here", name));
+}
+
 Bindings read_sizes(const Json& given) {
   Json values = given.is_object() ? given : Json::object();
   for (const Json& entry : given.is_object() ? Json::array() : given) {
@@ -87,17 +100,12 @@ Bindings read_sizes(const Json& given) {
   return sizes;
 }
 
-}  // namespace
-
-Layout<Size> read_layout(RequestReader& reader, const Json& value, const std::string& where) {
-  return reader.layout(value.is_string() ? layout_fields(value.get<std::string>()) : value, where);
-}
-
-Int integer_field(const Json& object, const std::string& name, std::optional<Int> otherwise) {
-  if (otherwise && !object.contains(name)) return *otherwise;
-  RequestReader reader(object);
-  if (const std::optional<Int> value = reader.size(name).constant()) return *value;
-  throw Undecided(fmt::format("{} is symbolic, and only constants are supported here", name));
+Preferences read_preferences(const Json& request) {
+  const std::string preferred = request.value("prefer", "time");
+  if (preferred != "time" && preferred != "no-copy") throw Error(R"('prefer' must be "time" or "no-copy")");
+  return {.no_copy = preferred == "no-copy",
+          .library_only = request.value("library_only", false),
+          .fuse = request.value("fuse", false)};
 }
 
 OperationRequest::OperationRequest(const Json& request, const std::string& default_target)
@@ -138,11 +146,7 @@ OperationRequest::OperationRequest(const Json& request, const std::string& defau
   operation.facts = reader.facts();
   operation.facts.assume(fits);
   read_types(operation, request, target);
-  const std::string preferred = request.value("prefer", "time");
-  if (preferred != "time" && preferred != "no-copy") throw Error(R"('prefer' must be "time" or "no-copy")");
-  preferences = {.no_copy = preferred == "no-copy",
-                 .library_only = request.value("library_only", false),
-                 .fuse = request.value("fuse", false)};
+  preferences = read_preferences(request);
 }
 
 Json to_json(const Operation& operation) {

@@ -19,6 +19,10 @@ struct OperationRequest {
 /// An object, or `[2, 3]`, `[2, 3]:[3, 1]` or `[2, 3]:[3, 1] + 5`.
 Layout<Size> read_layout(RequestReader& reader, const Json& value, const std::string& where);
 
+/// An object, or a list of `NAME=VALUE`.
+Bindings read_sizes(const Json& given);
+lowering::Preferences read_preferences(const Json& request);
+
 /// Throws Undecided if it is symbolic.
 Int integer_field(const Json& object, const std::string& name, std::optional<Int> otherwise = std::nullopt);
 

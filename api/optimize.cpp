@@ -7,6 +7,7 @@
 #include <stridewise/api/verdict.hpp>
 #include <stridewise/api/verify.hpp>
 #include <stridewise/graph/formats/onnx.hpp>
+#include <stridewise/graph/formats/onnx/metadata.hpp>
 #include <stridewise/lowering/passes/optimize.hpp>
 #include <stridewise/verifier/model.hpp>
 
@@ -84,7 +85,7 @@ struct Candidate {
 Candidate from_model(const fs::path& input, const lowering::PassOptions& options, lowering::Changes& changes,
                      const Json& request) {
   const onnx::ModelPointer before = onnx::load(input);
-  std::string bytes = onnx::to_bytes(lowering::optimized(*before, options, &changes));
+  std::string bytes = onnx::to_bytes(lowering::optimized(*before, options, &changes)) + onnx::encoded_metadata(input);
   const onnx::Model after = onnx::from_bytes(bytes);
   return {std::move(bytes), compare_models(*before, after, request), before->graph.nodes.size(),
           after.graph.nodes.size()};

@@ -17,6 +17,9 @@ Command inspect_command();
 Command optimize_command();
 Command lower_command();
 Command run_command();
+/// These two, which also take the file of a model.
+Command lower_with_models();
+Command run_with_models();
 Command check_gemm_command();
 Command gpu_check_command();
 
@@ -27,8 +30,8 @@ inline std::vector<Command> commands() {
   table.push_back(verify_command());
   table.push_back(prove_command());
   table.push_back(optimize_command());
-  table.push_back(lower_command());
-  table.push_back(run_command());
+  table.push_back(lower_with_models());
+  table.push_back(run_with_models());
   table.push_back(check_gemm_command());
   table.push_back(gpu_check_command());
   table.push_back(trace_command());

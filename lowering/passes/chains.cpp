@@ -37,7 +37,8 @@ std::optional<Route> route_of(const Digits& digits) {
   const std::size_t ones = route.split.size();
   for (const std::size_t position : *stored) route.split.push_back(moving[position].extent);
   for (std::size_t one = 0, position = 0; const Digit& digit : digits)
-    route.order.push_back(digit.extent == 1 ? one++ : ones + (std::ranges::find(*stored, position++) - stored->begin()));
+    route.order.push_back(digit.extent == 1 ? one++
+                                            : ones + (std::ranges::find(*stored, position++) - stored->begin()));
   return route;
 }
 
@@ -52,7 +53,8 @@ std::optional<Route> route_by_axes(const Sizes& from, const Sizes& to, const Dig
   for (const Digit& run : runs) {
     const auto place = std::ssize(route.order);
     for (Size stride = run.stride; stride != run.stride * run.extent;) {
-      const auto found = std::ranges::find_if(source.axes, [&](const Digits& axis) { return !axis.empty() && axis[0].stride == stride; });
+      const auto found = std::ranges::find_if(
+          source.axes, [&](const Digits& axis) { return !axis.empty() && axis[0].stride == stride; });
       if (found == source.axes.end()) return std::nullopt;
       route.order.insert(route.order.begin() + place, found - source.axes.begin());
       stride *= found->front().extent;
@@ -60,22 +62,25 @@ std::optional<Route> route_by_axes(const Sizes& from, const Sizes& to, const Dig
   }
   for (std::size_t axis = 0; !ones.empty(); ++axis) {
     if (axis < to.size() && axis < route.order.size() && to[axis] != 1) continue;
-    route.order.insert(route.order.begin() + std::min(static_cast<std::ptrdiff_t>(axis), std::ssize(route.order)), ones.front());
+    route.order.insert(route.order.begin() + std::min(static_cast<std::ptrdiff_t>(axis), std::ssize(route.order)),
+                       ones.front());
     ones.erase(ones.begin());
   }
   return route;
 }
 
+/// The route whose transposition gives the view's own axes, if each of those is one digit.
+std::optional<Route> route_to_axes(const NestedLayout& view) {
+  Digits axes;
+  for (const Digits& axis : view.axes) axes.push_back(axis.empty() ? Digit{1, 0} : axis[0]);
+  return view.is_plain() ? route_of(axes) : std::nullopt;
+}
+
 /// The route of fewest steps that gives `view` of a dense tensor of shape `from`.
 std::optional<Route> best_route(const Sizes& from, const Sizes& to, const NestedLayout& view) {
   const Digits runs = coalesced(view.digits());
-  std::vector<std::optional<Route>> routes{route_by_axes(from, to, runs)};
-  if (view.is_plain()) {
-    Digits axes;
-    for (const Digits& axis : view.axes) axes.push_back(axis.empty() ? Digit{1, 0} : axis[0]);
-    routes.push_back(route_of(axes));
-  }
-  routes.push_back(route_of(runs));
+  const std::array routes{route_to_axes(view), route_by_axes(from, to, runs), route_of(runs)};
+
   std::optional<Route> best;
   for (const std::optional<Route>& route : routes) {
     if (route && (!best || route->steps(from, to) < best->steps(from, to))) best = route;
@@ -85,6 +90,11 @@ std::optional<Route> best_route(const Sizes& from, const Sizes& to, const Nested
 
 NodeId add_reshape(Editor& editor, NodeId id, const Sizes& shape, Place place) {
   return editor[id].shape == shape ? id : editor.add("reshape", {id, shape}, place);
+}
+
+NodeId add_moves(Editor& editor, NodeId source, const Route& route, Place place) {
+  const std::vector<Int> order(route.order.begin(), route.order.end());
+  return editor.add("transpose", {add_reshape(editor, source, route.split, place), order}, place);
 }
 
 /// `chain` runs from the last node to the first. `freed` of them would lose their last use.
@@ -98,7 +108,8 @@ std::optional<NodeId> shorter(Editor& editor, std::span<const NodeId> chain, std
 
   std::optional<NestedLayout> view = dense_nested(from);
   for (auto link = chain.rbegin(); view && link != chain.rend(); ++link)
-    view = is_permutation(*link) ? transposed(*view, order_of(editor.graph(), editor[*link])) : reshaped(*view, editor[*link].shape);
+    view = is_permutation(*link) ? transposed(*view, order_of(editor.graph(), editor[*link]))
+                                 : reshaped(*view, editor[*link].shape);
   if (std::ranges::none_of(chain, is_permutation) || (view && coalesced(view->digits()).size() <= 1)) {
     const bool gains = from == to || freed > 1 || frees_transposition;
     return gains ? std::optional(add_reshape(editor, source, to, place)) : std::nullopt;
@@ -107,22 +118,33 @@ std::optional<NodeId> shorter(Editor& editor, std::span<const NodeId> chain, std
   if (!route || !frees_transposition) return std::nullopt;
   const auto transpositions = std::ranges::count_if(chain.first(freed), is_permutation);
   if (route->steps(from, to) >= static_cast<int>(freed) + (transpositions > 1 ? 1 : 0)) return std::nullopt;
-  const std::vector<Int> order(route->order.begin(), route->order.end());
-  const NodeId moved = editor.add("transpose", {add_reshape(editor, source, route->split, place), order}, place);
-  return add_reshape(editor, moved, to, place);
+  return add_reshape(editor, add_moves(editor, source, *route, place), to, place);
 }
 
 }  // namespace
 
+std::optional<NodeId> with_permutation_last(Editor& editor, NodeId reshape) {
+  const NodeId moved = editor.operands(reshape)[0];
+  if (!editor.is_open(moved) || form_of(editor[moved]) != Form::permutation || editor.uses(moved) > 1)
+    return std::nullopt;
+  const NodeId source = editor.operands(moved)[0];
+  const std::optional<NestedLayout> view = reshaped(
+      transposed(dense_nested(editor[source].shape), order_of(editor.graph(), editor[moved])), editor[reshape].shape);
+  const std::optional<Route> route = view ? route_to_axes(*view) : std::nullopt;
+  return route ? std::optional(add_moves(editor, source, *route, editor[reshape].place)) : std::nullopt;
+}
+
 std::optional<NodeId> shorter_chain(Editor& editor, NodeId last) {
   std::vector<NodeId> chain;
   std::size_t freed = 1;
-  for (NodeId id = last; chain.size() < max_chain_length && editor.is_open(id) && is_movement(editor[id]); id = editor.operands(id)[0]) {
+  for (NodeId id = last; chain.size() < max_chain_length && editor.is_open(id) && is_movement(editor[id]);
+       id = editor.operands(id)[0]) {
     if (freed == chain.size() && editor.uses(id) == 1) ++freed;
     chain.push_back(id);
   }
   for (std::size_t length = chain.size(); length > (editor.is_step(last) ? 1 : 0); --length) {
-    if (const std::optional<NodeId> found = shorter(editor, std::span(chain).first(length), std::min(freed, length))) return found;
+    if (const std::optional<NodeId> found = shorter(editor, std::span(chain).first(length), std::min(freed, length)))
+      return found;
   }
   return std::nullopt;
 }

@@ -9,4 +9,7 @@ namespace stridewise::lowering {
 /// Adds a cheaper equal of the chain that ends in `last`, if it finds one.
 std::optional<NodeId> shorter_chain(Editor& editor, NodeId last);
 
+/// Adds `transpose(reshape(x))` for a node that is `reshape(transpose(x))`, if the reshape merges no moved axes.
+std::optional<NodeId> with_permutation_last(Editor& editor, NodeId reshape);
+
 }  // namespace stridewise::lowering

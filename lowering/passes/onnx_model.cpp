@@ -19,9 +19,7 @@ constexpr int max_rounds = 4;
 constexpr const char* group_domain = "stridewise";
 constexpr Int first_ir_with_functions = 8;
 
-bool is_one_of(const Operation& node, std::initializer_list<std::string_view> ops) {
-  return node.domain.empty() && std::ranges::count(ops, node.op) > 0;
-}
+bool is_op(const Operation& node, std::string_view op) { return node.domain.empty() && node.op == op; }
 
 /// How often each name is read by a live node or is an output. An op of another domain may have effects, and stays.
 std::unordered_map<std::string, int> count_readers(const Body& body, std::vector<bool>& live) {
@@ -159,9 +157,7 @@ class Round {
   void drop_no_ops() {
     bypass(body_, [&](std::size_t position) {
       const Operation& node = body_.nodes[position];
-      if (!is_one_of(node, {"Identity", "Reshape", "Transpose", "Cast", "CastLike", "Flatten", "Expand"}) ||
-          node.outputs.empty())
-        return false;
+      if (!node.domain.empty() || node.outputs.size() != 1 || node.inputs.empty()) return false;
       const bool is_idle = node_of(node.outputs[0]) && node_of(node.outputs[0]) == node_of(node.inputs[0]);
       if (is_idle) idle_.push_back(position);
       return is_idle;
@@ -174,8 +170,8 @@ class Round {
     for (const onnx::Constant& initializer : body_.initializers) constants.insert(initializer.name);
     for (std::size_t position = 0; position < body_.nodes.size(); ++position) {
       Operation& node = body_.nodes[position];
-      if (is_one_of(node, {"Constant"})) constants.insert(node.outputs.begin(), node.outputs.end());
-      if (!is_one_of(node, {"Reshape"}) || node.inputs.size() != 2 || node.outputs.empty() ||
+      if (is_op(node, "Constant")) constants.insert(node.outputs.begin(), node.outputs.end());
+      if (!is_op(node, "Reshape") || node.inputs.size() != 2 || node.outputs.empty() ||
           constants.contains(node.inputs[1]))
         continue;
       const std::optional<NodeId> from = node_of(node.inputs[0]);

@@ -16,16 +16,17 @@ struct Spelling {
 
 /// Those that take floats and have no attributes.
 constexpr auto pointwise = std::to_array<Spelling>({
-    {"abs", "Abs", 7},      {"add", "Add", 7},          {"arctan", "Atan", 7},  {"ceil", "Ceil", 7},
-    {"cos", "Cos", 7},      {"divide", "Div", 7},       {"erf", "Erf", 9},      {"exp", "Exp", 7},
-    {"floor", "Floor", 7},  {"log", "Log", 7},          {"maximum", "Max", 8},  {"minimum", "Min", 8},
-    {"multiply", "Mul", 7}, {"negative", "Neg", 7},     {"power", "Pow", 7},    {"reciprocal", "Reciprocal", 7},
-    {"relu", "Relu", 7},    {"rint", "Round", 11},      {"sign", "Sign", 9},    {"sigmoid", "Sigmoid", 7},
-    {"sin", "Sin", 7},      {"sqrt", "Sqrt", 7},        {"subtract", "Sub", 7}, {"tanh", "Tanh", 7},
+    {"abs", "Abs", 7},      {"add", "Add", 7},      {"arctan", "Atan", 7},  {"ceil", "Ceil", 7},
+    {"cos", "Cos", 7},      {"divide", "Div", 7},   {"erf", "Erf", 9},      {"exp", "Exp", 7},
+    {"floor", "Floor", 7},  {"log", "Log", 7},      {"maximum", "Max", 8},  {"minimum", "Min", 8},
+    {"multiply", "Mul", 7}, {"negative", "Neg", 7}, {"power", "Pow", 7},    {"reciprocal", "Reciprocal", 7},
+    {"relu", "Relu", 7},    {"rint", "Round", 11},  {"sign", "Sign", 9},    {"sigmoid", "Sigmoid", 7},
+    {"sin", "Sin", 7},      {"sqrt", "Sqrt", 7},    {"subtract", "Sub", 7}, {"tanh", "Tanh", 7},
     {"where", "Where", 9},
 });
 
-constexpr auto reductions = std::to_array<Spelling>({{"sum", "ReduceSum", 13}, {"mean", "ReduceMean", 18}, {"max", "ReduceMax", 18}, {"min", "ReduceMin", 18}});
+constexpr auto reductions = std::to_array<Spelling>(
+    {{"sum", "ReduceSum", 13}, {"mean", "ReduceMean", 18}, {"max", "ReduceMax", 18}, {"min", "ReduceMin", 18}});
 
 bool has_einsum(DType type) { return type == DType::f64 || type == DType::f32 || type == DType::f16; }
 
@@ -51,10 +52,13 @@ std::string FreshNames::operator()(const std::string& wish) {
 }
 
 bool is_rewritable(const onnx::Operation& operation) {
-  constexpr auto others = std::to_array<std::string_view>({"Transpose", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "MatMul", "Gemm", "Einsum", "Softmax", "Concat", "Cast"});
+  constexpr auto others =
+      std::to_array<std::string_view>({"Transpose", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "MatMul", "Gemm",
+                                       "Einsum", "Softmax", "Concat", "Cast", "Gelu"});
   return operation.domain.empty() && operation.outputs.size() == 1 &&
          std::ranges::count(others, operation.op) + std::ranges::count(pointwise, operation.op, &Spelling::onnx) +
-                 std::ranges::count(reductions, operation.op, &Spelling::onnx) > 0;
+                 std::ranges::count(reductions, operation.op, &Spelling::onnx) >
+             0;
 }
 
 /// `alpha * product + beta * addend`
@@ -92,11 +96,15 @@ std::string OnnxWriter::initializer(const StoredPointer& data, const std::string
   std::string name = fresh(wish);
   model_.graph.initializers.push_back({name, data});
   // Until IR version 4 each initializer is an input too.
-  if (model_.ir_version < 4) model_.graph.inputs.push_back({name, data->type, std::vector<onnx::Dimension>(data->shape.begin(), data->shape.end())});
+  if (model_.ir_version < 4)
+    model_.graph.inputs.push_back(
+        {name, data->type, std::vector<onnx::Dimension>(data->shape.begin(), data->shape.end())});
   return name;
 }
 
-std::string OnnxWriter::constant(const StoredPointer& data) { return written_ == nullptr ? "" : initializer(data, stem_ + "/constant"); }
+std::string OnnxWriter::constant(const StoredPointer& data) {
+  return written_ == nullptr ? "" : initializer(data, stem_ + "/constant");
+}
 
 std::string OnnxWriter::integers(const std::vector<Int>& values) {
   std::string& name = integers_[values];
@@ -158,20 +166,23 @@ std::string OnnxWriter::write(NodeId id) {
     return emit("Cast", operand_names(id), {{"to", Int{onnx::code_of(node.type)}}});
   }
   // ONNX promotes no types.
-  for (const NodeId operand : std::span(operands).subspan(node.is("where") ? 1 : 0)) need(editor_[operand].type == node.type);
+  for (const NodeId operand : std::span(operands).subspan(node.is("where") ? 1 : 0))
+    need(editor_[operand].type == node.type);
   if (form_of(node) == Form::reshape) return write_reshape(id);
   if (form_of(node) == Form::permutation) {
     const std::vector<std::size_t> order = order_of(editor_.graph(), node);
     return emit("Transpose", operand_names(id), {{"perm", std::vector<Int>(order.begin(), order.end())}});
   }
-  if (const std::optional<Gemm> gemm = as_gemm(id); gemm && (gemm->product != id || !node.is("matmul"))) return write(*gemm);
+  if (const std::optional<Gemm> gemm = as_gemm(id); gemm && (gemm->product != id || !node.is("matmul")))
+    return write(*gemm);
   if (form_of(node) == Form::product) return write_product(id);
   const auto axis = [&](Int otherwise) {
     const auto* given = node.arguments[1].as<Size>();
     need(given != nullptr || (node.arguments[1].is_none() && otherwise == 0));
     return given != nullptr ? given->constant_term() : otherwise;
   };
-  if (node.is("concatenate")) return emit("Concat", operand_names(id), {{"axis", floor_mod(axis(0), std::ssize(node.shape))}});
+  if (node.is("concatenate"))
+    return emit("Concat", operand_names(id), {{"axis", floor_mod(axis(0), std::ssize(node.shape))}});
   need(is_float(node.type) || node.is("add") || node.is("subtract") || node.is("multiply"));
   if (node.is("softmax")) {
     need(opset_ >= 13);
@@ -180,7 +191,8 @@ std::string OnnxWriter::write(NodeId id) {
   if (const auto* found = std::ranges::find(reductions, node.op->name, &Spelling::op); found != reductions.end())
     return write_reduction(id, std::string(found->onnx));
   const auto* found = std::ranges::find(pointwise, node.op->name, &Spelling::op);
-  need(found != pointwise.end() && opset_ >= found->since && (!node.is("where") || editor_[operands[0]].type == DType::boolean));
+  need(found != pointwise.end() && opset_ >= found->since &&
+       (!node.is("where") || editor_[operands[0]].type == DType::boolean));
   return emit(std::string(found->onnx), operand_names(id));
 }
 
@@ -228,11 +240,13 @@ std::string OnnxWriter::extent(const Size& size, NodeId beside) {
   }
   if (const Atom* atom = size.atom()) {
     // ONNX's division truncates.
-    need(atom->kind() == Atom::Kind::quotient && editor_.shows(ge(atom->operands()[0], 0) && ge(atom->operands()[1], 1)));
+    need(atom->kind() == Atom::Kind::quotient &&
+         editor_.shows(ge(atom->operands()[0], 0) && ge(atom->operands()[1], 1)));
     return remember(emit("Div", {extent(atom->operands()[0], beside), extent(atom->operands()[1], beside)}));
   }
   const Monomial& first = size.monomials()[0];
-  if (Size(first) != size) return remember(emit("Add", {extent(Size(first), beside), extent(size - Size(first), beside)}));
+  if (Size(first) != size)
+    return remember(emit("Add", {extent(Size(first), beside), extent(size - Size(first), beside)}));
   const Size factor(first.factors[0]);
   return remember(emit("Mul", {extent(factor, beside), extent(*exact_quotient(size, factor), beside)}));
 }
@@ -243,12 +257,11 @@ std::string OnnxWriter::write_reshape(NodeId id) {
   const std::string data = name_of(operand);
   if (const std::optional<std::vector<Int>> constants = constant_shape(editor_[operand].shape, shape))
     return emit("Reshape", {data, written_ == nullptr ? "" : integers(*constants)});
-  Names extents;
-  for (const Size& size : shape) extents.push_back(extent(size, operand));
-  std::vector<onnx::Attribute> attributes;
-  if (opset_ >= 14) attributes.push_back({"allowzero", Int{1}});
-  need(opset_ >= 14 || std::ranges::all_of(shape, [&](const Size& size) { return editor_.shows(ge(size, 1)); }));
-  return emit("Reshape", {data, emit("Concat", std::move(extents), {{"axis", Int{0}}})}, std::move(attributes));
+  Names extents(shape.size());
+  std::ranges::transform(shape, extents.begin(), [&](const Size& size) { return extent(size, operand); });
+  // Before `allowzero`, a computed extent of 0 would copy another, and an empty input would fail.
+  need(opset_ >= 14);
+  return emit("Reshape", {data, emit("Concat", std::move(extents), {{"axis", Int{0}}})}, {{"allowzero", Int{1}}});
 }
 
 std::string OnnxWriter::write_product(NodeId id) {
@@ -261,7 +274,8 @@ std::string OnnxWriter::write_product(NodeId id) {
   int last_broadcast = -1;
   for (std::size_t side = 0; const NodeId operand : editor_.operands(id)) {
     for (auto size = editor_[operand].shape.begin(); const int label : labels.operands[side++]) {
-      if (!editor_.shows(eq(extents.emplace(label, *size).first->second, *size))) last_broadcast = std::max(last_broadcast, label);
+      if (!editor_.shows(eq(extents.emplace(label, *size).first->second, *size)))
+        last_broadcast = std::max(last_broadcast, label);
       ++size;
     }
   }
@@ -269,8 +283,10 @@ std::string OnnxWriter::write_product(NodeId id) {
   if (last_broadcast >= 0) {
     const std::string prefix = equation.substr(0, last_broadcast + 1);
     std::size_t found = 0;
-    for (std::size_t at = 0; (at = equation.find(prefix, at)) != std::string::npos; ++found) equation.replace(at, prefix.size(), "...");
-    need(found == labels.operands.size() + 1 && prefix.find(',') == std::string::npos && equation.find_first_of(prefix) == std::string::npos);
+    for (std::size_t at = 0; (at = equation.find(prefix, at)) != std::string::npos; ++found)
+      equation.replace(at, prefix.size(), "...");
+    need(found == labels.operands.size() + 1 && prefix.find(',') == std::string::npos &&
+         equation.find_first_of(prefix) == std::string::npos);
   }
   return emit("Einsum", operand_names(id), {{"equation", equation}});
 }
@@ -280,9 +296,11 @@ std::optional<OnnxWriter::Gemm> OnnxWriter::as_gemm(NodeId id) const {
   if (node.shape.size() != 2 || !has_einsum(node.type)) return std::nullopt;
   // Only a Gemm's own scales are taken back into one: its attributes hold them exactly.
   const auto unscaled = [&](NodeId term, float& factor) {
-    if (!editor_[term].is("multiply") || editor_[term].kernel.empty() || (term != id && !editor_.is_step(term))) return term;
+    if (!editor_[term].is("multiply") || editor_[term].kernel.empty() || (term != id && !editor_.is_step(term)))
+      return term;
     const std::vector<NodeId> factors = editor_.operands(term);
-    const std::optional<Number> value = editor_.is_step(factors[1]) ? scalar_value(editor_.graph(), factors[1]) : std::nullopt;
+    const std::optional<Number> value =
+        editor_.is_step(factors[1]) ? scalar_value(editor_.graph(), factors[1]) : std::nullopt;
     factor = static_cast<float>(value.value_or(1));
     return value ? factors[0] : term;
   };

@@ -29,14 +29,17 @@ StoredPointer permuted(const Stored& data, std::span<const std::size_t> order) {
   const auto bytes = std::make_shared<std::vector<std::byte>>(data.bytes.size());
   for_each_row(view.shape, std::array<const Values*, 1>{&view}, 0, data.count(), [&](const Row& row) {
     for (Int item = 0; item < row.length; ++item)
-      std::memcpy(&(*bytes)[(row.position + item) * width], &data.bytes[(row.addresses[0] + item * row.steps[0]) * width], width);
+      std::memcpy(&(*bytes)[(row.position + item) * width],
+                  &data.bytes[(row.addresses[0] + item * row.steps[0]) * width], width);
   });
-  return std::make_shared<const Stored>(data.type, std::vector<Int>(view.shape.begin(), view.shape.end()), *bytes, bytes);
+  return std::make_shared<const Stored>(data.type, std::vector<Int>(view.shape.begin(), view.shape.end()), *bytes,
+                                        bytes);
 }
 
 class Simplifier {
  public:
-  Simplifier(Editor& editor, const PassOptions& options, Changes& changes) : editor_(editor), options_(options), changes_(changes) {}
+  Simplifier(Editor& editor, const PassOptions& options, Changes& changes)
+      : editor_(editor), options_(options), changes_(changes) {}
 
   void run() {
     for (std::size_t position = 0, count = editor_.graph().size(); position < count; ++position) {
@@ -58,10 +61,19 @@ class Simplifier {
     for (const RewriteRule& rule : built_in_rules(RuleSet::identities, type)) {
       if (options_.runs("identities") && options_.runs(rule.name()) && apply(rule, id, false)) return;
     }
+    if (form == Form::product && options_.runs("layouts")) {
+      for (std::size_t side = 0; side < editor_[id].operands.size(); ++side) {
+        const NodeId operand = editor_.operands(id)[side];
+        if (is_open_as(operand, Form::reshape))
+          attempt("layouts", operand, [&] { return with_permutation_last(editor_, operand); });
+      }
+    }
     if (form == Form::product || form == Form::permutation) {
       for (const NodeId operand : editor_.operands(id)) sink_permutation(editor_.resolve(operand));
     }
-    if (is_movement(editor_[id]) && options_.runs("chains") && attempt("chains", id, [&] { return shorter_chain(editor_, id); })) return;
+    if (is_movement(editor_[id]) && options_.runs("chains") &&
+        attempt("chains", id, [&] { return shorter_chain(editor_, id); }))
+      return;
     if (form == Form::permutation && (fold_into_weight(id) || fold_into_result(id))) return;
     if (form != Form::product || !options_.runs("permutes")) return;
     for (const RewriteRule& rule : built_in_rules(RuleSet::permutes, type)) {
@@ -84,7 +96,8 @@ class Simplifier {
     changes_.rewrites.push_back({label_of(editor_.graph(), id), name});
     rewrites_left_ -= std::min<std::size_t>(rewrites_left_, 1);
     history_.push_back(name);
-    for (std::size_t position = first, end = editor_.graph().size(); position < end; ++position) settle(NodeId{position});
+    for (std::size_t position = first, end = editor_.graph().size(); position < end; ++position)
+      settle(NodeId{position});
     history_.pop_back();
     return true;
   }
@@ -130,14 +143,18 @@ class Simplifier {
     if (info(type).bytes < 4 && alignment(shape.back(), type) < kept)
       return hold(fmt::format("rows would be aligned to {} bytes, and not to {}", alignment(shape.back(), type), kept));
     if (axes.size() == 2) return true;
-    const bool was_one_matrix = std::ranges::any_of(labels.operands, [](const std::vector<int>& other) { return other.size() == 2; });
+    const bool was_one_matrix =
+        std::ranges::any_of(labels.operands, [](const std::vector<int>& other) { return other.size() == 2; });
     const Size batch = stridewise::product(std::span(shape).first(shape.size() - 2));
     if (was_one_matrix && !editor_.shows(le(batch, max_batch)))
-      return hold(fmt::format("one GEMM would become a batch of {}, which {} {}", to_string(batch), batch.constant() ? "exceeds" : "may exceed", max_batch));
+      return hold(fmt::format("one GEMM would become a batch, whose size ({}) {} {}", to_string(batch),
+                              batch.constant() ? "exceeds" : "may exceed", max_batch));
     return true;
   }
 
-  [[nodiscard]] bool is_open_as(NodeId id, Form form) const { return editor_.is_open(id) && form_of(editor_[id]) == form; }
+  [[nodiscard]] bool is_open_as(NodeId id, Form form) const {
+    return editor_.is_open(id) && form_of(editor_[id]) == form;
+  }
 
   /// The labels of the product once it reads the operand of the permutation at `side`.
   [[nodiscard]] EinsumLabels labels_through(NodeId product, std::size_t side) const {
@@ -163,44 +180,58 @@ class Simplifier {
       std::vector<NodeId> operands = editor_.operands(id);
       if (!is_open_as(operands[side], Form::permutation) || !may_fold_operand(id, side)) continue;
       operands[side] = editor_.operands(operands[side])[0];
-      if (attempt("layouts", id, [&] { return editor_.add_product(labels_through(id, side), operands, editor_[id].place); })) return;
+      if (attempt("layouts", id,
+                  [&] { return editor_.add_product(labels_through(id, side), operands, editor_[id].place); }))
+        return;
     }
   }
 
   /// A product whose only use is a permutation writes its result in that order.
   bool fold_into_result(NodeId id) {
     const NodeId product = editor_.operands(id)[0];
-    if (!options_.runs("layouts") || !is_open_as(product, Form::product) || editor_.uses(product) > 1 || editor_.is_step(id)) return false;
+    if (!options_.runs("layouts") || !is_open_as(product, Form::product) || editor_.uses(product) > 1 ||
+        editor_.is_step(id))
+      return false;
     EinsumLabels labels = labels_of(editor_.graph(), editor_[product]);
     const std::vector<int> near = std::exchange(labels.output, {});
     for (const std::size_t axis : order_of(editor_.graph(), editor_[id])) labels.output.push_back(near[axis]);
     return labels.operands.size() == 2 && may_fold(product, product, id, labels, labels.output) &&
-           attempt("layouts", id, [&] { return editor_.add_product(labels, editor_.operands(product), editor_[id].place); });
+           attempt("layouts", id,
+                   [&] { return editor_.add_product(labels, editor_.operands(product), editor_[id].place); });
   }
 
   bool fold_into_weight(NodeId id) {
     const NodeId weight = editor_.operands(id)[0];
     const Stored* data = editor_[weight].stored();
-    return options_.runs("weights") && data != nullptr && data->count() > 0 && editor_.uses(weight) == 1 && !editor_.is_step(id) &&
-           attempt("weights", id, [&] { return editor_.add("a stored tensor", {permuted(*data, order_of(editor_.graph(), editor_[id]))}, editor_[id].place); });
+    return options_.runs("weights") && data != nullptr && data->count() > 0 && editor_.uses(weight) == 1 &&
+           !editor_.is_step(id) && attempt("weights", id, [&] {
+             return editor_.add("a stored tensor", {permuted(*data, order_of(editor_.graph(), editor_[id]))},
+                                editor_[id].place);
+           });
   }
 
   /// `f(transpose(x))` becomes `transpose(f(x))`, where the consumer can take the permutation in.
   void sink_permutation(NodeId id) {
     std::vector<NodeId> maps;
     NodeId source = id;
-    for (; is_open_as(source, Form::pointwise) && editor_.uses(source) == 1 && !editor_.is_step(source) && maps.size() < max_rewrite_depth;) {
+    for (; is_open_as(source, Form::pointwise) && editor_.uses(source) == 1 && !editor_.is_step(source) &&
+           maps.size() < max_rewrite_depth;) {
       std::vector<NodeId> tensors = editor_.operands(source);
-      std::erase_if(tensors, [&](NodeId operand) { return std::ranges::count(editor_[operand].shape, Size(1)) == std::ssize(editor_[operand].shape); });
+      std::erase_if(tensors, [&](NodeId operand) {
+        return std::ranges::count(editor_[operand].shape, Size(1)) == std::ssize(editor_[operand].shape);
+      });
       if (tensors.size() != 1 || editor_[tensors[0]].shape.size() != editor_[source].shape.size()) return;
       maps.push_back(std::exchange(source, tensors[0]));
     }
-    if (!options_.runs("layouts") || maps.empty() || !is_open_as(source, Form::permutation) || editor_.uses(source) > 1) return;
+    if (!options_.runs("layouts") || maps.empty() || !is_open_as(source, Form::permutation) || editor_.uses(source) > 1)
+      return;
     attempt("layouts", id, [&] {
       NodeId old = source;
       NodeId made = editor_.operands(source)[0];
       const auto add_like = [&](NodeId model, NodeId from) {
-        const auto rewire = [&](const Argument& leaf) { return leaf.as<NodeId>() != nullptr && *leaf.as<NodeId>() == from ? made : leaf; };
+        const auto rewire = [&](const Argument& leaf) {
+          return leaf.as<NodeId>() != nullptr && *leaf.as<NodeId>() == from ? made : leaf;
+        };
         made = editor_.add(editor_[model].op->name, map_leaves(editor_.arguments(model), rewire), editor_[id].place);
       };
       for (auto map = maps.rbegin(); map != maps.rend(); ++map) add_like(*map, std::exchange(old, *map));
@@ -219,6 +250,8 @@ class Simplifier {
 
 }  // namespace
 
-void simplify(Editor& editor, const PassOptions& options, Changes& changes) { Simplifier(editor, options, changes).run(); }
+void simplify(Editor& editor, const PassOptions& options, Changes& changes) {
+  Simplifier(editor, options, changes).run();
+}
 
 }  // namespace stridewise::lowering

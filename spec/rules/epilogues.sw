@@ -49,7 +49,7 @@ def erf_gelu(x) {
 }
 
 def tanh_gate(cubic) {
-  return 1 + tanh(sqrt(2 / (4 * arctan(1))) * cubic)
+  return 1 + tanh(sqrt(2 / (4 * arctan(constant(1, cubic.dtype)))) * cubic)
 }
 
 def tanh_gelu(x) {
