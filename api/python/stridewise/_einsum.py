@@ -4,6 +4,7 @@ import sys
 from typing import Any
 
 import numpy as np
+from numpy import empty, ndarray  # Looking them up in each call shows in a small one.
 
 from . import _core
 from ._core import Error
@@ -20,11 +21,11 @@ def einsum(equation: str, *arrays: Any, out: Any = None, stream: int | None = No
     On CUDA the work is enqueued on `stream`, a `cudaStream_t`, which for PyTorch is its current one by default.
     """
     for array in arrays:
-        if type(array) is not np.ndarray:
+        if type(array) is not ndarray:
             break
     else:
-        if arrays and (out is None or type(out) is np.ndarray):
-            return _core.einsum(equation, arrays, out, np.empty, arrays[0].dtype, 0)
+        if arrays and (out is None or type(out) is ndarray):
+            return _core.einsum(equation, arrays, out, empty, arrays[0].dtype, 0)
     return _any_einsum(equation, arrays, out, stream)
 
 
@@ -80,7 +81,7 @@ def _any_einsum(equation: str, arrays: tuple[Any, ...], out: Any, stream: int | 
         elif stream:
             raise Error("CUDA arrays that are not PyTorch's need out=")
         else:
-            out = np.empty(shape, np.from_dlpack(first).dtype)
+            out = empty(shape, np.from_dlpack(first).dtype)
         return _exported(out, stream)
 
     given = out
