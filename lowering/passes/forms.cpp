@@ -98,6 +98,7 @@ EinsumLabels matmul_labels(std::size_t left_rank, std::size_t right_rank) {
 
 EinsumLabels labels_of(const Graph& graph, const Node& product) {
   std::vector<std::size_t> ranks;
+  ranks.reserve(product.operands.size());
   for (const NodeId operand : product.operands) ranks.push_back(graph[operand].shape.size());
   if (product.is("matmul")) return matmul_labels(ranks[0], ranks[1]);
   return renumbered(parse_einsum_labels(*product.arguments[0].as<std::string>(), ranks));

@@ -299,6 +299,7 @@ NodeId add_right_side(Editor& editor, const Match& match, Place place) {
     if (!live[position] || made[position]) continue;
     if (form_of(node) == Form::product) {
       std::vector<NodeId> operands;
+      operands.reserve(node.operands.size());
       for (const NodeId operand : node.operands) operands.push_back(*made[position_of(operand)]);
       made[position] = editor.add_product(labels_of(side, node), operands, place);
     } else {
