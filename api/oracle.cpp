@@ -21,6 +21,43 @@ void check_fields(const Json& object, std::string_view where, std::initializer_l
   }
 }
 
+Json answer_plan(const Json& request) {
+  check_fields(request, "plan",
+               {"op",
+                "id",
+                "einsum",
+                "operands",
+                "output",
+                "dtype",
+                "output_dtype",
+                "target",
+                "alignment",
+                "prefer",
+                "library_only",
+                "fuse",
+                "assume",
+                "allow_empty",
+                "sizes",
+                "scale",
+                "bias",
+                "residual",
+                "activation",
+                "inner_scale",
+                "inner_bias",
+                "inner_residual",
+                "inner_activation",
+                "conv",
+                "stride",
+                "padding",
+                "dilation",
+                "groups",
+                "channels_last",
+                "emit",
+                "name",
+                "explain"});
+  return plan(request).value;
+}
+
 Json answer_check_gemm(const Json& request) {
   check_fields(
       request, "check_gemm",
@@ -48,7 +85,7 @@ constexpr std::array ops{
     Op{"divide", answer_divide},
     Op{"product", answer_product},
     Op{"holds", answer_holds},
-    Op{"plan", [](const Json& request) { return plan(request).value; }},
+    Op{"plan", answer_plan},
     Op{"check_gemm", answer_check_gemm},
 };
 // clang-format on

@@ -35,7 +35,8 @@ double activate(Activation activation, double value) {
 
 void check_epilogue(double scale, Activation activation, DType inputs) {
   const DTypeInfo compute = info(compute_type(inputs));
-  if (!(std::abs(scale) <= compute.largest) || (!is_float(inputs) && scale != std::trunc(scale))) {
+  const double least = is_float(inputs) ? -compute.largest : -compute.largest - 1;
+  if (!(least <= scale && scale <= compute.largest) || (!is_float(inputs) && scale != std::trunc(scale))) {
     throw Error("the scale must be a value of " + std::string(compute.name));
   }
   if (!is_float(inputs) && activation > Activation::relu) throw Error("GELU needs floats");

@@ -36,6 +36,9 @@ TEST(Plan, TellsBadRequestsFromOpenOnes) {
   EXPECT_THAT(planned(R"("operands": ["[2,3]", "[3,4]"], "output": "[4,2]")"), HasSubstr("gives the shape [2, 4]"));
   EXPECT_THAT(planned(R"("operands": ["[4294967296,1]", "[1,4294967296]"])"), HasSubstr("overflows"));
   EXPECT_THAT(planned(R"("operands": ["[1,3,H]", "[4,3,2]"], "conv": "forward")"), HasSubstr(R"("verdict":"unknown")"));
+  EXPECT_THAT(planned(R"("operands": ["[2,3]", "[3,4]"], "activaton": "relu")"), HasSubstr("no field 'activaton'"));
+  EXPECT_THAT(planned(R"("operands": ["[2,3]", "[3,4]"], "dtype": "i32", "target": "cutlass", "scale": -2147483648)"),
+              HasSubstr("proved"));
   EXPECT_THAT(planned(R"("operands": ["[2,3]", "[3,4]"], "stride": 2)"), HasSubstr("needs 'conv'"));
   EXPECT_THAT(planned(R"("operands": ["[2,3]", "[3,4]"], "bias": "[2]")"), HasSubstr("does not broadcast"));
   EXPECT_THAT(planned(R"("operands": ["[2,3]", "[3,4]"], "activation": "gelu")"), HasSubstr("gelu_erf and gelu_tanh"));

@@ -266,6 +266,14 @@ TEST(OnnxFiles, EveryTruncationIsRefused) {
     expect_error([&] { from_bytes(bytes.substr(0, length)); }, "truncated");
 }
 
+TEST(OnnxFiles, TheModelsMetadataIsKept) {
+  const std::string labels =
+      "\x72\x0e\x0a\x06labels\x12\x04"
+      "cats";  // One entry of metadata_props
+  const std::string bytes = to_bytes(model_of({"S"}, {{"Neg", {"x"}, {"y"}}})) + labels;
+  EXPECT_THAT(to_bytes(from_bytes(bytes)), testing::HasSubstr(labels));
+}
+
 TEST(OnnxFiles, ExternalDataComesOnlyFromTheFolder) {
   const std::filesystem::path root =
       std::filesystem::path(testing::TempDir()) / ("stridewise-onnx-" + std::to_string(getpid()));

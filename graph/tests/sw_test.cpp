@@ -72,6 +72,13 @@ TEST(Interpreter, CastsRoundToTheNearestEven) {
   EXPECT_TRUE(std::isinf(round_to(DType::f16, 65520)));
 }
 
+TEST(Print, AnInputKeepsTheNameOfAnOp) {
+  const Graph graph = graph_of("np.einsum('mk,mn->kn', np.exp(exp), einsum)", "exp: f32[M, K], einsum: f32[M, N]");
+  const Graph again = read_graph({"printed", print_graph(graph)});
+  EXPECT_EQ(again[again.inputs[0]].name, "exp");
+  EXPECT_EQ(again[again.inputs[1]].name, "einsum");
+}
+
 TEST(Interpreter, PackedContractionsEqualTheirLoops) {
   const Graph graph = graph_of("einsum('kbm,nkb->nbm', a, w)", "a: f32[K, 3, M], w: f32[N, K, 3]");
   const Bindings sizes{{"K", 17}, {"M", 9}, {"N", 13}};

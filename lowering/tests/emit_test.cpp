@@ -153,6 +153,18 @@ TEST_F(Emit, ItsGuardsHoldAndNamesStayText) {
   EXPECT_THAT([&] { emit(proved, "f(); int g"); }, ThrowsMessage<Error>(HasSubstr("letters and digits")));
 }
 
+TEST_F(Emit, AnEmptyOperandMayBeNull) {
+  const Operation product{
+      Einsum{"mk,kn->mn"}, {dense(Shape<Size>{2, 0}), dense(Shape<Size>{0, 3})}, dense(Shape<Size>{2, 3})};
+  const ProvedProgram proved = lower(product, find_target("cblas"));
+  ASSERT_NO_FATAL_FAILURE(load({proved}));
+  const ProgramTrial trial(proved, {}, Values::random, 1);
+  std::vector<std::byte*> zeros = trial.memory().zeros();
+  zeros[input_slots] = zeros[input_slots + 1] = nullptr;
+  EXPECT_EQ(call(0, zeros, {}), "");
+  EXPECT_TRUE(trial.judge().right());
+}
+
 TEST_F(Emit, TheFormsForAmdUseNoneOfNvidiasNames) {
   for (const char* target : {"rocblas", "hipblaslt"}) {
     const std::string source = emit(lower(operation_of(attention(2, 12, 128, 64)), find_target(target)));

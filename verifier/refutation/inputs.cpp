@@ -77,8 +77,11 @@ Array ModelInputs::drawn(NodeId id, const Bindings& sizes, Kind kind, const Limi
       if (!std::isfinite(value)) value = 1;
     } else {
       const Int wish = favoured.empty() ? -1 : favoured[(position + static_cast<Int>(kind)) % std::ssize(favoured)];
+      const Int counted = limit ? position % (*limit + 1) : position;  // Distinct, as the places of a scatter must be
       const bool granted = position < std::ssize(favoured) && limit && wish <= *limit;
-      value = round_to(input.type, static_cast<Number>(granted ? wish : integer_element(kind, limit, bits)));
+      value = round_to(input.type, static_cast<Number>(granted                  ? wish
+                                                       : kind == Kind::counting ? counted
+                                                                                : integer_element(kind, limit, bits)));
     }
   }
   return array;
@@ -86,7 +89,7 @@ Array ModelInputs::drawn(NodeId id, const Bindings& sizes, Kind kind, const Limi
 
 std::optional<Arrays> ModelInputs::accepted(const Bindings& sizes, RunOptions options) {
   if (!fits(sizes, options)) return std::nullopt;
-  for (const Kind kind : {Kind::zeros, Kind::unmasked, Kind::flags, Kind::plain, Kind::positive}) {
+  for (const Kind kind : {Kind::zeros, Kind::unmasked, Kind::flags, Kind::plain, Kind::positive, Kind::counting}) {
     Arrays inputs;
     for (const NodeId id : graph_.inputs) {
       if (requirements_.needs(id)) inputs[graph_[id].name] = drawn(id, sizes, kind, {});

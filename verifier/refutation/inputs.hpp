@@ -8,7 +8,7 @@ namespace stridewise {
 class ModelInputs {
  public:
   /// In the order in which they are tried.
-  enum class Kind { plain, scattered, negative, tiny, positive, large, unmasked, zeros, flags, wide, count };
+  enum class Kind { plain, scattered, negative, tiny, positive, large, unmasked, zeros, flags, wide, counting, count };
 
   explicit ModelInputs(const Graph& graph) : graph_(graph), requirements_(graph, {}) {}
 

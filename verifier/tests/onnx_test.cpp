@@ -220,6 +220,13 @@ TEST(Onnx, ComputingInAWiderTypeIsNoFaultAndANarrowerOneIs) {
   EXPECT_EQ(verified(plain, through(DType::f16)).verdict.kind, Kind::refuted);
 }
 
+TEST(Onnx, AScatterHasAnExampleWithDistinctPlaces) {
+  onnx::Model scatter = model({{"ScatterND", {"x", "places", "rows"}, {"y"}}});
+  scatter.graph.inputs.push_back({"places", DType::i64, {{Int{6}, Int{1}}}});
+  scatter.graph.inputs.push_back({"rows", DType::f32, {{Int{6}, Int{4}}}});
+  EXPECT_EQ(verified(scatter, scatter).verdict.kind, Kind::proved);
+}
+
 TEST(Onnx, RandomOpsNeverEqualEachOther) {
   const onnx::Model noisy = model({{"RandomNormalLike", {"x"}, {"y"}}});
   EXPECT_EQ(verified(noisy, noisy).verdict.kind, Kind::unknown);

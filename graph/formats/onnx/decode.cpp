@@ -158,6 +158,12 @@ class Decoder {
     // The opsets follow the graph, so a file that was cut just there still parses.
     if (message.opset_import().empty()) throw Error("it names no opset: it may be truncated");
     Model model{message.ir_version(), opsets_of(message.opset_import()), body(message.graph())};
+    proto::ModelProto about;
+    if (message.has_domain()) about.set_domain(message.domain());
+    if (message.has_model_version()) about.set_model_version(message.model_version());
+    if (message.has_doc_string()) about.set_doc_string(message.doc_string());
+    *about.mutable_metadata_props() = message.metadata_props();
+    model.about.bytes = about.SerializeAsString();
     for (const auto& given : message.functions()) model.functions.push_back(function(given));
     return model;
   }
@@ -235,7 +241,8 @@ class Decoder {
       }
       if (const std::optional<DType> type = type_of_code(message.data_type())) {
         if (!bytes) bytes = typed_elements(message, *type);
-        return {message.name(), std::make_shared<const Stored>(*type, listed(message.dims()), bytes->span, bytes->owner)};
+        return {message.name(),
+                std::make_shared<const Stored>(*type, listed(message.dims()), bytes->span, bytes->owner)};
       }
       proto::TensorProto whole = message;
       whole.clear_name();

@@ -110,6 +110,7 @@ void write(const LocalFunction& function, proto::FunctionProto& message) {
 
 std::string to_bytes(const Model& model) {
   proto::ModelProto message;
+  write(model.about, message);
   message.set_ir_version(model.ir_version);
   message.set_producer_name("stridewise");
   write(model.opsets, *message.mutable_opset_import());

@@ -1,4 +1,4 @@
-// An ONNX file as plain structs, to build, read and edit. Doc strings and metadata are not kept.
+// An ONNX file as plain structs, to build, read and edit. Of doc strings and metadata, only the model's own are kept.
 #pragma once
 
 #include <filesystem>
@@ -96,6 +96,8 @@ struct Model {
   std::vector<LocalFunction> functions;
   /// Where it came from, for messages.
   std::string file;
+  /// Its domain, version, doc string and metadata, as a model that has nothing else.
+  Encoded about;
 };
 
 /// Throws Error for bytes that are no model, or one with external data.

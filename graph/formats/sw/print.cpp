@@ -11,7 +11,7 @@ namespace {
 
 class Printer {
  public:
-  /// A name may not hide an op that any of `graphs` calls.
+  /// A name may not hide an op that any of `graphs` calls. A lone graph's inputs keep theirs, and the op gets `np.`.
   Printer(const Graph& graph, std::initializer_list<const Graph*> graphs) : graph_(graph), names_(graph.size()) {
     for (const Graph* other : graphs) {
       for (const Node& node : other->nodes()) {
@@ -19,6 +19,14 @@ class Printer {
         const bool called_by_argument = node.op->name == "a loop" || node.op->name == "uninterpreted";
         taken_.insert(called_by_argument ? *node.arguments[0].as<std::string>() : node.op->name);
       }
+    }
+    for (const NodeId input : graphs.size() == 1 ? std::span(graph.inputs) : std::span<const NodeId>()) {
+      const std::string& own = graph[input].name;
+      const auto folds = [&](const Node& node) {
+        return node.is("a loop") && *node.arguments[0].as<std::string>() == own;
+      };
+      if (find_op(own) != nullptr && std::ranges::none_of(graph.nodes(), folds) && taken_.erase(own) > 0)
+        hidden_.insert(own);
     }
     taken_.insert({"require", "return", "np", "range", "array", "min", "max"});
     for (const Symbols* symbols : {&graph.sizes, &graph.integers}) {
@@ -61,6 +69,8 @@ class Printer {
 
  private:
   std::string& name(NodeId id) { return names_[static_cast<std::size_t>(id)]; }
+
+  [[nodiscard]] std::string called(const std::string& op) const { return hidden_.contains(op) ? "np." + op : op; }
 
   std::string fresh(std::string wanted) {
     std::ranges::replace_if(
@@ -135,7 +145,7 @@ class Printer {
     if (op == "uninterpreted")
       return fmt::format("{}({})", *arguments[0].as<std::string>(), joined(*arguments[1].as<Arguments>()));
     if (op == "einsum")
-      return fmt::format("einsum({}, {})", written(arguments[0]), joined(*arguments[1].as<Arguments>()));
+      return fmt::format("{}({}, {})", called(op), written(arguments[0]), joined(*arguments[1].as<Arguments>()));
 
     std::vector<std::string> items;
     if (op == "subscript") {
@@ -152,12 +162,13 @@ class Printer {
       if (!argument.is_none()) items.push_back((by_name ? parameter->name + "=" : "") + value);
       ++parameter;
     }
-    return fmt::format("{}({})", op, fmt::join(items, ", "));
+    return fmt::format("{}({})", called(op), fmt::join(items, ", "));
   }
 
   const Graph& graph_;
   std::vector<std::string> names_;
   std::set<std::string> taken_;
+  std::set<std::string> hidden_;
   Substitution renamed_;
   /// Nodes within a comprehension are written at each use.
   std::size_t written_nodes_ = 0;
