@@ -7,7 +7,6 @@
 #include <stridewise/api/verdict.hpp>
 #include <stridewise/api/verify.hpp>
 #include <stridewise/graph/formats/onnx.hpp>
-#include <stridewise/graph/formats/onnx/metadata.hpp>
 #include <stridewise/lowering/passes/optimize.hpp>
 #include <stridewise/verifier/model.hpp>
 
@@ -85,7 +84,7 @@ struct Candidate {
 Candidate from_model(const fs::path& input, const lowering::PassOptions& options, lowering::Changes& changes,
                      const Json& request) {
   const onnx::ModelPointer before = onnx::load(input);
-  std::string bytes = onnx::to_bytes(lowering::optimized(*before, options, &changes)) + onnx::encoded_metadata(input);
+  std::string bytes = onnx::to_bytes(lowering::optimized(*before, options, &changes));
   const onnx::Model after = onnx::from_bytes(bytes);
   return {std::move(bytes), compare_models(*before, after, request), before->graph.nodes.size(),
           after.graph.nodes.size()};
@@ -113,6 +112,8 @@ Report optimize(const Json& request) {
   const Texts rule_files = request.value("rules", Texts());
   check_paths(input, output, rule_files);
   lowering::PassOptions options = pass_options(request);
+  // These write Einsum, which ONNX Runtime crashes on with an empty axis.
+  if (is_onnx(input) && request.value("allow_empty", false)) options.skipped.insert({"permutes", "layouts"});
 
   Json report{{"output", output.string()}, {"written", false}};
   if (!rule_files.empty()) {

@@ -274,6 +274,7 @@ std::string OnnxWriter::write_product(NodeId id) {
   int last_broadcast = -1;
   for (std::size_t side = 0; const NodeId operand : editor_.operands(id)) {
     for (auto size = editor_[operand].shape.begin(); const int label : labels.operands[side++]) {
+      need(editor_.shows(ge(*size, 1)));  // ONNX Runtime crashes on an empty axis.
       if (!editor_.shows(eq(extents.emplace(label, *size).first->second, *size)))
         last_broadcast = std::max(last_broadcast, label);
       ++size;

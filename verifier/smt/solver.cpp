@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <random>
 
+#include <stridewise/algebra/stop.hpp>
 #include <stridewise/verifier/smt/engine.hpp>
 
 namespace stridewise {
@@ -97,6 +98,7 @@ Solver::Engine& Solver::engine() {
 }
 
 void Solver::check_deadline() const {
+  Stoppable::check();
   if (Clock::now() > deadline) throw Undecided("the time limit was reached");
 }
 
