@@ -1,3 +1,4 @@
+#include <cmath>
 #include <fstream>
 #include <sstream>
 
@@ -70,6 +71,15 @@ void write_file(const fs::path& path, const std::string& bytes) {
     throw Error(path.string() + ": cannot be written");
 }
 
+/// A file of integers cannot say that an element is undefined.
+Arrays storable(Arrays arrays) {
+  std::erase_if(arrays, [](const auto& entry) {
+    return !is_float(entry.second.type) &&
+           std::ranges::any_of(entry.second.values, [](Number value) { return std::isnan(value); });
+  });
+  return arrays;
+}
+
 /// The folder appears whole. It is named by the seed and the specimen, so campaigns can share the folder above it.
 class Shelf {
  public:
@@ -97,7 +107,7 @@ class Shelf {
       save_inputs(*verdict->verdict.counterexample, draft / "inputs");
     } else if (judgement.outcome == Outcome::disagreement || !judgement.outputs.empty()) {
       save_inputs({.inputs = judgement.inputs}, draft / "inputs");
-      save_inputs({.inputs = judgement.outputs}, draft / "outputs");
+      save_inputs({.inputs = storable(judgement.outputs)}, draft / "outputs");
     }
     write_file(draft / "finding.json", to_line(report) + "\n");
     write_file(draft / "finding.txt", text);

@@ -84,6 +84,7 @@ const std::vector<Chain>& chains() {
   }();
   static const std::vector<Chain> table = [] {
     std::vector<Chain> all;
+    all.reserve(moves.size() + neighbours.size());
     std::map<std::string_view, const Move*> by_name;
     for (const Move& move : moves) all.push_back({by_name[move.name] = &move});
     for (const auto& names : neighbours) {

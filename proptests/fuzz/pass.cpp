@@ -50,9 +50,8 @@ class Runner {
 
   PassResult run_program(const onnx::Model& model) {
     offer(model);
-    std::vector<std::string> words;
-    for (const std::string& word : words_)
-      words.push_back(replaced(replaced(word, "{in}", input()), "{out}", output()));
+    std::vector<std::string> words = words_;
+    for (std::string& word : words) word = replaced(replaced(word, "{in}", input()), "{out}", output());
     process_.emplace(words, log(), false);
     return await(limits_.per_run, [](const std::string&) { return std::nullopt; }, true);
   }
@@ -98,7 +97,9 @@ class Runner {
       model.file.clear();
       return {.model = std::move(model)};
     } catch (const Error& error) {
-      return {.kind = unreadable, .message = replaced(error.what(), (folder_ / "").string(), ""), .bytes = bytes_of(output())};
+      return {.kind = unreadable,
+              .message = replaced(error.what(), (folder_ / "").string(), ""),
+              .bytes = bytes_of(output())};
     }
   }
 
@@ -121,7 +122,8 @@ class Runner {
     for (std::optional<PassResult> result;;) {
       const std::optional<Process::Ending> ending = process_->ending();
       const std::optional<std::string> line = process_->next_line();
-      if (line && (result = answer_in(*line))) return *std::move(result);
+      if (line) result = answer_in(*line);
+      if (result) return *std::move(result);
       if (ending && !line) {
         result = ends_by_itself && !ending->by_signal && ending->code == 0 ? written() : ended(*ending);
       } else if (std::chrono::steady_clock::now() - start > limit) {

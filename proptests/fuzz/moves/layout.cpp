@@ -68,8 +68,12 @@ Value reshape_empty(Draft& draft, const Value& x) {
   Integers target(draft.between(1, 3));
   for (Int& extent : target) extent = draft.one_time_in(3) ? 0 : draft.fixed_extent();
   target[draft.between(0, std::ssize(target) - 1)] = 0;
-  return draft.add("Reshape", {x, draft.integers(target)}, {target.begin(), target.end()},
-                   With().integer("allowzero", 1));
+  const Extents shape(target.begin(), target.end());
+  if (std::ranges::count(target, 0) > 1 || target.size() == 1)
+    return draft.add("Reshape", {x, draft.integers(target)}, shape, With().integer("allowzero", 1));
+  // A lone 0 can be inferred.
+  std::ranges::replace(target, 0, -1);
+  return draft.add("Reshape", {x, draft.integers(target)}, shape);
 }
 
 Value reshape(Draft& draft, const Value& x) {
@@ -95,6 +99,7 @@ Value reshape(Draft& draft, const Value& x) {
     return draft.add("Reshape", {x, draft.integers(numbers)}, shape, with);
   }
   std::vector<Value> pieces;
+  pieces.reserve(target.size());
   for (std::size_t axis = 0; axis < target.size(); ++axis)
     pieces.push_back(target[axis] ? draft.integers({*target[axis]}) : computed(draft, x, groups[axis]));
   return draft.add("Reshape", {x, draft.add_size("Concat", pieces, With().integer("axis", 0))}, shape, with);
