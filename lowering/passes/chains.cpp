@@ -78,6 +78,7 @@ std::optional<Route> route_to_axes(const NestedLayout& view) {
 
 /// The route of fewest steps that gives `view` of a dense tensor of shape `from`.
 std::optional<Route> best_route(const Sizes& from, const Sizes& to, const NestedLayout& view) {
+  if (product(from) == 0) return std::nullopt;  // Its strides do not tell its axes apart.
   const Digits runs = coalesced(view.digits());
   const std::array routes{route_to_axes(view), route_by_axes(from, to, runs), route_of(runs)};
 

@@ -157,6 +157,11 @@ TEST(Chains, ShrinkToTheirFewestSteps) {
   EXPECT_THAT(ops("reshape(x.mT, [A, B, C*D]).mT"), ElementsAre("swapaxes", "reshape", "swapaxes", "exp"));
 }
 
+TEST(Chains, KeepTheShapeOfAnEmptyTensor) {
+  EXPECT_THAT(Optimized("x: f32[2, 0, 2, 6]", "return exp(transpose(transpose(x, [1, 0, 3, 2]), [1, 2, 0, 3]))").ops,
+              testing::Contains("exp"));
+}
+
 TEST(Chains, KeepTheirMeaningAtRandom) {
   std::mt19937 random(1);
   std::size_t rewrites = 0;
@@ -302,6 +307,16 @@ TEST(Onnx, AGemmKeepsItsScales) {
   model.transpose("a", {1, 0}, "at");
   model.node("Gemm", {"at", "b", "c"}, "y", {{"alpha", 0.3F}, {"beta", 2.0F}, {"transB", Int{1}}});
   EXPECT_THAT(model.ops({"y"}), ElementsAre("Gemm"));
+}
+
+TEST(Onnx, WritesNoEinsumOnAnAxisThatMayBeEmpty) {
+  Model model(12);
+  model.input("a", {"P", "M", "K-1"});
+  model.input("b", {"P", "N", "K-1"});
+  model.input("unused", {"K"});
+  model.transpose("b", {0, 2, 1}, "bt");
+  model.node("MatMul", {"a", "bt"}, "y");
+  EXPECT_THAT(model.ops({"y"}), ElementsAre("Transpose", "MatMul"));
 }
 
 TEST(Onnx, StaysWithinItsOpset) {
