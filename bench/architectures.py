@@ -24,7 +24,9 @@ def main() -> None:
                 if report["verdict"] != "proved":
                     remarks += f"\n  {optimiser}: {report.get('reason', report.get('error'))}"
             print(row + remarks, flush=True)
-    print(", ".join(f"{count} {verdict}" for verdict, count in verdicts.items()) + f"; the slowest took {slowest:.2f} s")
+    print(
+        ", ".join(f"{count} {verdict}" for verdict, count in verdicts.items()) + f"; the slowest took {slowest:.2f} s"
+    )
     sys.exit("error" in verdicts)
 
 

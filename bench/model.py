@@ -43,7 +43,9 @@ def main() -> None:
     torch.set_num_threads(1)
 
     def files(name: str, architecture: zoo.Architecture) -> tuple[Path, Path]:
-        return zoo.pair(arguments.models / f"{name}-{arguments.seed}", architecture, False, "ort-extended", arguments.seed)
+        return zoo.pair(
+            arguments.models / f"{name}-{arguments.seed}", architecture, False, "ort-extended", arguments.seed
+        )
 
     ratios = []
     print(f"{'model':12}{'MB':>6}{'proof, s':>10}{'test, s':>10}{'ratio':>8}")

@@ -50,7 +50,7 @@ TWO_STACKS = {
 }
 
 
-def pretrainable(kind: str, attention: str = "eager", **settings: Any) -> Callable[[], Any]:
+def pretrainable(kind: str, attention: str = "eager", /, **settings: Any) -> Callable[[], Any]:
     return lambda: transformers.AutoModel.from_config(
         transformers.AutoConfig.for_model(kind, **{"use_cache": False, **settings}), attn_implementation=attention
     )
@@ -121,7 +121,7 @@ def example_of(inputs: dict[str, Input], sizes: dict[str, int]) -> dict[str, Any
     return {name: draw(wanted) for name, wanted in inputs.items()}
 
 
-class Exportable(torch.nn.Module):
+class Exportable(torch.nn.Module):  # type: ignore[misc]  # PyTorch is not installed where the types are checked.
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         self.architecture = architecture

@@ -8,7 +8,7 @@ list(FILTER sources EXCLUDE REGEX "^cuda/")
 set_target_properties(stridewise_gpu PROPERTIES SOURCES "${sources}")
 stridewise_tests(gpu stridewise::gpu)
 # The emulation runs every thread of every block.
-set_source_files_properties(tests/emulation.cpp PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(tests/emulation.cpp PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
 
 if(STRIDEWISE_CUDA)
   find_package(CUDAToolkit 13 QUIET)

@@ -120,8 +120,9 @@ IndicesOf<Size> indices_of(const ContractionOf<Size>& contraction) {
   for (const int label : labelled.order) {
     const std::size_t number = indices.names.size();
     const bool kept = number < labelled.shape.size();
-    LoopOf<Size> loop{
-        kept ? layouts[result].shape[number] : labelled.extents.at(label), {}, index_variable(static_cast<int>(number))};
+    LoopOf<Size> loop{kept ? layouts[result].shape[number] : labelled.extents.at(label),
+                      {},
+                      index_variable(static_cast<int>(number))};
     for (const Operand operand : all_operands) {
       if (!contraction.has(operand)) continue;
       const std::vector<int>& own = operand == result ? labelled.labels.output : labelled.labels.operands[operand];

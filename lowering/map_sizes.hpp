@@ -60,10 +60,11 @@ class SizeMap {
   StepOf<To> operator()(const StepOf<From>& step) const {
     const SizeMap& map = *this;
     if (const auto* nest = std::get_if<NestOf<From>>(&step)) return map(*nest);
-    if (const auto* last = std::get_if<FinishOf<From>>(&step)) return FinishOf<To>{map(last->copy), map(last->epilogue)};
+    if (const auto* last = std::get_if<FinishOf<From>>(&step))
+      return FinishOf<To>{map(last->copy), map(last->epilogue)};
     const auto& [m, n, k, batch, matrices, array, repeats, accumulations, epilogue] = std::get<GemmOf<From>>(step);
-    return GemmOf<To>{map(m),     map(n),       map(k),             map(batch),   map(matrices),
-                      map(array), map(repeats), map(accumulations), map(epilogue)};
+    return GemmOf<To>{
+        map(m), map(n), map(k), map(batch), map(matrices), map(array), map(repeats), map(accumulations), map(epilogue)};
   }
 
   ScratchOf<To> operator()(const ScratchOf<From>& scratch) const { return {scratch.dtype, change_(scratch.elements)}; }

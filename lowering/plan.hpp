@@ -161,7 +161,7 @@ Epilogue<Layout<Size>> epilogue_of(const StepOf<Size>& step);
 struct Call {
   Int m, n, k, batch;
   PerOperand<Int> offsets;
-  bool accumulate;                 ///< beta is 1, and not 0.
+  bool accumulate;                  ///< beta is 1, and not 0.
   PerAddend<Int> addend_offsets{};  ///< Of those that the Gemm has.
 };
 

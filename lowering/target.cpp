@@ -27,14 +27,15 @@ TypeRule read_rule(const json& rule, const json& file) {
           .extent_alignment = rule.value("extent_alignment", 1),
           .k_contiguous = rule.value("k_contiguous", false),
           .pointer_arrays = rule.value("pointer_array", true),
-.epilogue = rule.value("epilogue", file.at("epilogue"))};
+          .epilogue = rule.value("epilogue", file.at("epilogue"))};
 }
 
 Target read_target(const json& file) {
   const std::map<std::string, PointerArrays> arrays{
       {"none", PointerArrays::none}, {"any", PointerArrays::any}, {"aligned_by_k", PointerArrays::aligned_by_k}};
   const std::map<std::string, NegativeStride> negative{{"refused", NegativeStride::refused},
-  {"if_unused", NegativeStride::if_unused}, {"accepted", NegativeStride::accepted}};
+                                                       {"if_unused", NegativeStride::if_unused},
+                                                       {"accepted", NegativeStride::accepted}};
   const json& limits = file.at("limits");
   Target target{.name = file.at("name"),
                 .on_gpu = file.at("machine") == "gpu",
@@ -44,7 +45,7 @@ Target read_target(const json& file) {
                 .least_batch = file.value("least_batch", 0),
                 .negative_batch_stride = negative.at(file.at("negative_batch_stride")),
                 .pointer_arrays = arrays.at(file.at("pointer_array")),
-.one_addend = file.value("one_addend", false)};
+                .one_addend = file.value("one_addend", false)};
   for (const json& rule : file.at("types")) target.types.push_back(read_rule(rule, file));
   return target;
 }

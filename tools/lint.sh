@@ -10,7 +10,10 @@ sources '*.py' '*.pyi' | xargs -0 "$python_tools/ruff" check --quiet
 sources '*.py' '*.pyi' | xargs -0 "$python_tools/ruff" format --check --quiet
 sources '*.py' '*.pyi' ':!*/tests/*' | xargs -0 "$python_tools/mypy"
 # Clang cannot parse this CUDA version, so nvcc's own warnings are the errors there.
-run-clang-tidy-19 -p build -quiet -j "$(nproc)" \
+# Nor can it read GCC's precompiled headers. Without them it also finds a missing include.
+mkdir -p build/tidy
+sed -E 's/-Winvalid-pch -include [^ ]+cmake_pch.hxx//' build/compile_commands.json >build/tidy/compile_commands.json
+run-clang-tidy-19 -p build/tidy -quiet -j "$(nproc)" \
   -extra-arg=-Wno-unknown-warning-option -extra-arg=-Wno-deprecated-declarations '\.(c|cpp)$' >build/clang-tidy.log 2>&1 || {
   grep -A3 -E 'error|warning:' build/clang-tidy.log
   exit 1

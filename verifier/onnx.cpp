@@ -81,8 +81,13 @@ class Pair {
 
   OnnxVerdict verify() {
     OnnxVerdict result = as_read();
-    if (result.verdict.kind == Kind::unknown && has_tokens(result))
-      retry(result, &onnx::ReadOptions::trust_declared_shapes);
+    if (result.verdict.kind == Kind::unknown && has_tokens(result)) {
+      try {
+        retry(result, &onnx::ReadOptions::trust_declared_shapes);
+      } catch (const Error&) {
+        reading_.trust_declared_shapes = false;  // They are stale.
+      }
+    }
     if (result.verdict.kind != Kind::proved && options_.allow_gelu_tanh) {
       retry(result, &onnx::ReadOptions::erf_as_tanh);
       result.verdict.exactness = std::max(result.verdict.exactness, Exactness::reals);
@@ -158,6 +163,8 @@ class Pair {
       pair.before = onnx::to_graph(before_, first);
     } catch (const Error&) {
       return std::nullopt;
+    } catch (const Undecided& limit) {
+      return OnnxVerdict{{.reason = limit.what()}};
     }
     try {
       pair.after = onnx::to_graph(after(), second);

@@ -109,10 +109,8 @@ void bind_layouts(nb::module_& module) {
       .def("can_reshape", [](const Constant& self, nb::handle shape) { return reshaped(self, shape).when; })
       .def("reshape", [](const Constant& self, nb::handle shape) { return if_view(reshaped(self, shape)); })
       .def("why_copy", why_copy)
-      .def("collapse",
-           [](const Constant& self, Int first, Int last) {
-             return if_view(collapse(self, axis_of(first, self), axis_of(last, self)));
-           })
+      .def("collapse", [](const Constant& self, Int first,
+                          Int last) { return if_view(collapse(self, axis_of(first, self), axis_of(last, self))); })
       .def("compose", [](const Constant& self, const Constant& inner) { return if_view(compose(self, inner)); })
       .def("transpose", transposed)
       .def("broadcast", broadcast_to)

@@ -43,7 +43,8 @@ const Facts& Editor::facts() const {
   for (const Condition& assumption : graph_.assumptions) known.assume(assumption);
   std::set<Condition> seen;
   for (const Requirement& requirement : std::span(graph_.requirements).first(original_requirements_)) {
-    if (requirement.is_fact() && requirement.loops.empty() && !requirement.needs_values() && seen.insert(requirement.condition).second)
+    if (requirement.is_fact() && requirement.loops.empty() && !requirement.needs_values() &&
+        seen.insert(requirement.condition).second)
       known.assume(requirement.condition);
   }
   return known;
@@ -69,7 +70,8 @@ NodeId Editor::add_product(const EinsumLabels& labels, const std::vector<NodeId>
   const bool is_matmul = operands.size() == 2 && !labels.operands[0].empty() && !labels.operands[1].empty() &&
                          equation == equation_of(matmul_labels(labels.operands[0].size(), labels.operands[1].size()));
   // Only an einsum broadcasts along its sum.
-  if (is_matmul && graph_[operands[0]].shape.back() == graph_[operands[1]].shape.rbegin()[labels.operands[1].size() > 1 ? 1 : 0])
+  if (is_matmul &&
+      graph_[operands[0]].shape.back() == graph_[operands[1]].shape.rbegin()[labels.operands[1].size() > 1 ? 1 : 0])
     return add("matmul", {operands[0], operands[1]}, place);
   return add("einsum", {equation, operands}, place);
 }

@@ -26,7 +26,9 @@ class Editor {
   [[nodiscard]] bool is_open(NodeId id) const { return states_[position_of(id)].open; }
   [[nodiscard]] bool is_new(NodeId id) const { return position_of(id) >= original_size_; }
   /// Whether the node is an inner step of one op of its file, as the transposition in a Gemm is.
-  [[nodiscard]] bool is_step(NodeId id) const { return !graph_.origins.empty() && !is_new(id) && graph_[id].name.empty(); }
+  [[nodiscard]] bool is_step(NodeId id) const {
+    return !graph_.origins.empty() && !is_new(id) && graph_[id].name.empty();
+  }
 
   /// Whether the claim follows from the assumptions, and from the graph's being defined. False means not shown.
   [[nodiscard]] bool shows(const Condition& claim) const;

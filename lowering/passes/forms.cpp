@@ -26,7 +26,8 @@ class ReadRecorder : public Expander {
 
 std::optional<Number> value_within(const Graph& graph, NodeId id, int depth) {
   const Node& node = graph[id];
-  if (node.op == nullptr || !std::ranges::all_of(node.shape, [](const Size& extent) { return extent == 1; })) return std::nullopt;
+  if (node.op == nullptr || !std::ranges::all_of(node.shape, [](const Size& extent) { return extent == 1; }))
+    return std::nullopt;
   if (const Stored* data = node.stored()) return (*data)[0];
   if (node.is("constant")) {
     if (const auto* number = node.arguments[0].as<Rational>()) return to_number(*number);
@@ -75,7 +76,8 @@ Sizes source_index(const Graph& graph, const Node& node) {
 std::vector<std::size_t> order_of(const Graph& graph, const Node& permutation) {
   const Sizes index = source_index(graph, permutation);
   std::vector<std::size_t> order;
-  while (order.size() < index.size()) order.push_back(std::ranges::find(index, axis_symbol(order.size())) - index.begin());
+  while (order.size() < index.size())
+    order.push_back(std::ranges::find(index, axis_symbol(order.size())) - index.begin());
   return order;
 }
 
@@ -126,7 +128,9 @@ bool is_batch(const EinsumLabels& labels, int label) {
   return has(labels.output) && std::ranges::all_of(labels.operands, has);
 }
 
-std::optional<Number> scalar_value(const Graph& graph, NodeId id) { return value_within(graph, id, max_constant_depth); }
+std::optional<Number> scalar_value(const Graph& graph, NodeId id) {
+  return value_within(graph, id, max_constant_depth);
+}
 
 std::string label_of(const Graph& graph, NodeId id) {
   const Node& node = graph[id];

@@ -10,7 +10,9 @@ enum class Form { other, permutation, reshape, product, pointwise };
 
 Form form_of(const Node& node);
 
-inline bool is_movement(const Node& node) { return form_of(node) == Form::permutation || form_of(node) == Form::reshape; }
+inline bool is_movement(const Node& node) {
+  return form_of(node) == Form::permutation || form_of(node) == Form::reshape;
+}
 constexpr std::size_t position_of(NodeId id) { return static_cast<std::size_t>(id); }
 
 /// Where a node that only moves elements reads its operand, in terms of `axis_symbol` of its own axes.

@@ -17,7 +17,8 @@ bool NestedLayout::is_plain() const {
 NestedLayout dense_nested(const Sizes& shape) {
   NestedLayout layout{std::vector<Digits>(shape.size())};
   Size stride = 1;
-  for (std::size_t axis = shape.size(); axis-- > 0; stride *= shape[axis]) layout.axes[axis] = coalesced({{shape[axis], stride}});
+  for (std::size_t axis = shape.size(); axis-- > 0; stride *= shape[axis])
+    layout.axes[axis] = coalesced({{shape[axis], stride}});
   return layout;
 }
 

@@ -45,7 +45,8 @@ class Walk {
       if (model.op == nullptr) continue;
       if (!fits(model, editor_[given]) || (!model.operands.empty() && !editor_.is_open(given))) return false;
       const std::vector<NodeId> operands = editor_.operands(given);
-      for (std::size_t position = 0; position < operands.size(); ++position) pending.emplace_back(model.operands[position], operands[position]);
+      for (std::size_t position = 0; position < operands.size(); ++position)
+        pending.emplace_back(model.operands[position], operands[position]);
       if (model.is("add") || model.is("multiply") || model.is("maximum") || model.is("minimum")) {
         if (step(pending, bound)) return true;
         std::swap(pending.back().second, pending[pending.size() - 2].second);
@@ -57,7 +58,8 @@ class Walk {
  public:
   static bool fits(const Node& model, const Node& node) {
     if (model.operands.size() != node.operands.size()) return false;
-    return model.op == node.op || ((is_movement(model) || form_of(model) == Form::product) && form_of(model) == form_of(node));
+    return model.op == node.op ||
+           ((is_movement(model) || form_of(model) == Form::product) && form_of(model) == form_of(node));
   }
 
  private:
@@ -74,9 +76,11 @@ class Unifier {
 
   bool pair(const Node& model, const Node& node) {
     if (model.shape.size() != node.shape.size()) return false;
-    if (model.op == nullptr || form_of(model) == Form::reshape) return pair(Argument(model.shape), Argument(node.shape));
+    if (model.op == nullptr || form_of(model) == Form::reshape)
+      return pair(Argument(model.shape), Argument(node.shape));
     if (form_of(model) == Form::permutation) return order_of(pattern_, model) == order_of(editor_.graph(), node);
-    if (form_of(model) == Form::product) return equation_of(labels_of(pattern_, model)) == equation_of(labels_of(editor_.graph(), node));
+    if (form_of(model) == Form::product)
+      return equation_of(labels_of(pattern_, model)) == equation_of(labels_of(editor_.graph(), node));
     for (std::size_t position = 0; position < model.arguments.size(); ++position) {
       if (!pair(spelled(pattern_, model, position), spelled(editor_.graph(), node, position))) return false;
     }
@@ -109,11 +113,13 @@ class Unifier {
     const std::string& parameter = node.op->parameters[position].name;
     const Argument& argument = node.arguments[position];
     if (parameter == "keepdims" && argument.is_none()) return 0;
-    if (const auto* number = argument.as<Rational>(); number != nullptr && to_integer(*number)) return *to_integer(*number);
+    if (const auto* number = argument.as<Rational>(); number != nullptr && to_integer(*number))
+      return *to_integer(*number);
     if (parameter != "axis" || argument.is_none() || node.operands.empty()) return argument;
     const Int rank = std::max(std::ssize(node.shape), std::ssize(graph[node.operands[0]].shape));
     Sizes axes;
-    for_each_leaf(argument, [&](const Argument& axis) { axes.push_back(floor_mod(*axis.as<Size>(), std::max<Int>(rank, 1))); });
+    for_each_leaf(argument,
+                  [&](const Argument& axis) { axes.push_back(floor_mod(*axis.as<Size>(), std::max<Int>(rank, 1))); });
     return axes;
   }
 
@@ -123,7 +129,8 @@ class Unifier {
     if (const auto* number = wanted.as<Rational>()) return *number == *given.as<Rational>();
     if (const auto* word = wanted.as<std::string>()) return *word == *given.as<std::string>();
     const auto* list = wanted.as<Arguments>();
-    return list == nullptr || std::ranges::equal(*list, *given.as<Arguments>(), [&](const Argument& a, const Argument& b) { return pair(a, b); });
+    return list == nullptr || std::ranges::equal(*list, *given.as<Arguments>(),
+                                                 [&](const Argument& a, const Argument& b) { return pair(a, b); });
   }
 
   /// A guess for the one unknown of a linear equation. `solve` checks it.
@@ -175,11 +182,13 @@ void check_usable(const Rule& rule) {
   const std::vector<bool> left = live_nodes(rule.before);
   const std::vector<bool> right = live_nodes(rule.after);
   for (const NodeId input : rule.after.inputs) {
-    if (right[position_of(input)] && !left[position_of(input)]) throw Undecided("only its right side uses '" + rule.after[input].name + "'");
+    if (right[position_of(input)] && !left[position_of(input)])
+      throw Undecided("only its right side uses '" + rule.after[input].name + "'");
   }
   for (const Graph* side : {&rule.before, &rule.after}) {
     for (const Node& node : side->nodes()) {
-      if (node.nested || node.is("uninterpreted")) throw Undecided("it has a comprehension, a branch or a function as a parameter");
+      if (node.nested || node.is("uninterpreted"))
+        throw Undecided("it has a comprehension, a branch or a function as a parameter");
     }
   }
 }
@@ -188,7 +197,8 @@ void check_usable(const Rule& rule) {
 
 NodeId Match::input(std::string_view name) const {
   const Graph& pattern = rule->before;
-  return *nodes[position_of(*std::ranges::find(pattern.inputs, name, [&](NodeId id) -> std::string_view { return pattern[id].name; }))];
+  return *nodes[position_of(
+      *std::ranges::find(pattern.inputs, name, [&](NodeId id) -> std::string_view { return pattern[id].name; }))];
 }
 
 bool Match::owns(const Editor& editor, NodeId id) const {
@@ -234,7 +244,9 @@ struct RewriteRule::Shared {
     const std::string& group = groups[ranks.size()];
     const std::vector<Int>& times = counts.at(group);
     const bool is_free = std::ranges::count(times, 0) == std::ssize(times);
-    for (std::size_t rank = 0; std::ranges::all_of(spare, [](Int axes) { return axes >= 0; }) && (!is_free || rank <= max_free_rank); ++rank) {
+    for (std::size_t rank = 0;
+         std::ranges::all_of(spare, [](Int axes) { return axes >= 0; }) && (!is_free || rank <= max_free_rank);
+         ++rank) {
       ranks[group] = rank;
       if (share(spare, ranks, attempt)) return true;
       std::ranges::transform(spare, times, spare.begin(), std::minus());
@@ -243,7 +255,8 @@ struct RewriteRule::Shared {
   }
 };
 
-RewriteRule::RewriteRule(RuleText text, std::vector<Ranks> proved) : shared_(new Shared{std::move(text), std::move(proved)}) {
+RewriteRule::RewriteRule(RuleText text, std::vector<Ranks> proved)
+    : shared_(new Shared{std::move(text), std::move(proved)}) {
   Shared& rule = *shared_;
   for (const std::string& group : rule.groups) rule.probe_ranks[group] = 1;
   if (!rule.proved.empty() && !rule.text.has_left_side(rule.probe_ranks)) rule.probe_ranks = rule.proved.back();
@@ -252,14 +265,16 @@ RewriteRule::RewriteRule(RuleText text, std::vector<Ranks> proved) : shared_(new
   const std::vector<bool> used = live_nodes(rule.probe.rule.before);
   for (const std::string& group : rule.groups) {
     std::vector<Int>& times = rule.counts[group];
-    for (const NodeId input : rule.probe.rule.before.inputs) times.push_back(used[position_of(input)] ? rule.count(group, input) : 0);
+    for (const NodeId input : rule.probe.rule.before.inputs)
+      times.push_back(used[position_of(input)] ? rule.count(group, input) : 0);
   }
 }
 
 const RuleText& RewriteRule::text() const { return shared_->text; }
 std::span<const Ranks> RewriteRule::proved_ranks() const { return shared_->proved; }
 
-std::optional<Match> RewriteRule::match(const Editor& editor, NodeId root, const std::function<bool(const Match&)>& accept) const {
+std::optional<Match> RewriteRule::match(const Editor& editor, NodeId root,
+                                        const std::function<bool(const Match&)>& accept) const {
   const Graph& probe = shared_->probe.rule.before;
   if (!Walk::fits(probe[probe.outputs[0]], editor[root])) return std::nullopt;
   std::optional<Match> found;
@@ -276,7 +291,8 @@ std::optional<Match> RewriteRule::match(const Editor& editor, NodeId root, const
                          for (const NodeId input : probe.inputs) {
                            const std::optional<NodeId> node = bound[position_of(input)];
                            Int axes = node ? std::ssize(editor[*node].shape) - std::ssize(probe[input].shape) : 0;
-                           for (const auto& [group, rank] : shared_->probe_ranks) axes += shared_->counts.at(group)[spare.size()] * static_cast<Int>(rank);
+                           for (const auto& [group, rank] : shared_->probe_ranks)
+                             axes += shared_->counts.at(group)[spare.size()] * static_cast<Int>(rank);
                            spare.push_back(axes);
                          }
                          return shared_->share(spare, {}, attempt);

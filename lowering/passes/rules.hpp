@@ -32,7 +32,8 @@ class RewriteRule {
 
   /// A match at `root` that `accept` takes. Sums and products match in either order. The rule's requirements hold, and
   /// no value that the pattern computes on its way is used elsewhere; one that it only moves may be.
-  [[nodiscard]] std::optional<Match> match(const Editor& editor, NodeId root, const std::function<bool(const Match&)>& accept) const;
+  [[nodiscard]] std::optional<Match> match(const Editor& editor, NodeId root,
+                                           const std::function<bool(const Match&)>& accept) const;
 
  private:
   struct Shared;

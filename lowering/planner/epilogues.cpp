@@ -23,7 +23,8 @@ Finish finish_from(std::size_t buffer, const Size& source, const Indices& indice
   const Axes order = stride_order(kept_layout(indices.nest, result));
   Finish finish{{.copy = true, .starts = indices.nest.starts}};
   finish.copy.starts[left] = {buffer, source.constant_term()};
-  finish.epilogue = indices.epilogue.placed([](Addend, const Layout<Int>& all) { return Layout<Int>{{}, {}, all.offset}; });
+  finish.epilogue =
+      indices.epilogue.placed([](Addend, const Layout<Int>& all) { return Layout<Int>{{}, {}, all.offset}; });
   for (const std::size_t axis : order) {
     const Loop& loop = axes[axis];
     if (loop.extent == 1) continue;
@@ -31,7 +32,8 @@ Finish finish_from(std::size_t buffer, const Size& source, const Indices& indice
     finish.copy.kept.push_back({loop.extent, {stride, 0, loop.strides[result]}, loop.position});
     for (const Addend addend : all_addends) {
       auto& part = finish.epilogue.addends[addend];
-      if (const auto& all = indices.epilogue.addends[addend]; all && part) part->append(loop.extent, all->strides[axis]);
+      if (const auto& all = indices.epilogue.addends[addend]; all && part)
+        part->append(loop.extent, all->strides[axis]);
     }
   }
   return finish;
@@ -41,7 +43,8 @@ Finish finish_from(std::size_t buffer, const Size& source, const Indices& indice
 
 std::optional<Plan> with_fused_epilogue(const Plan& plan, const Contraction& contraction, const Indices& indices,
                                         const Target& target) {
-  const auto found = std::ranges::find_if(plan.steps, [](const Step& step) { return std::holds_alternative<Gemm>(step); });
+  const auto found =
+      std::ranges::find_if(plan.steps, [](const Step& step) { return std::holds_alternative<Gemm>(step); });
   if (found == plan.steps.end()) return std::nullopt;
   Gemm gemm = std::get<Gemm>(*found);
   gemm.epilogue = indices.epilogue.placed([](Addend, const Layout<Int>&) { return Int{0}; });
@@ -51,7 +54,8 @@ std::optional<Plan> with_fused_epilogue(const Plan& plan, const Contraction& con
     const auto& wanted = indices.epilogue.addends[addend];
     const auto& read = from_zero.addends[addend];
     if (!wanted || !read) continue;
-    gemm.epilogue.addends[addend] = (address_along(*wanted, indices.nest.kept) - address_along(*read, loops)).constant();
+    gemm.epilogue.addends[addend] =
+        (address_along(*wanted, indices.nest.kept) - address_along(*read, loops)).constant();
     if (!gemm.epilogue.addends[addend]) return std::nullopt;
   }
   const DType results = buffer_type(contraction, plan, gemm.matrices[result].start.buffer);

@@ -170,6 +170,20 @@ TEST(Onnx, AnAbsentBoundOfClipIsFinite) {
             Exactness::reals);
 }
 
+TEST(Onnx, DeclaredShapesCarryAProofPastAnUnknownOpUnlessTheyAreStale) {
+  const auto turned = [](bool twice, Int rank) {
+    onnx::Model result = model({{"First", {"x"}, {"t"}, {}, "custom"}, {"Relu", {twice ? "back" : "t"}, {"y"}}});
+    const onnx::Attribute swap{"perm", std::vector<Int>{1, 0}};
+    result.graph.nodes.push_back({"Transpose", {"t"}, {"there"}, {swap}});
+    result.graph.nodes.push_back({"Transpose", {"there"}, {"back"}, {swap}});
+    result.graph.value_info.push_back({"t", DType::f32, std::vector<onnx::Dimension>(rank, Int{4})});
+    return result;
+  };
+  EXPECT_THAT(verified(turned(true, 2), turned(false, 2)).verdict.assumptions,
+              Contains(HasSubstr("that the file declares")));
+  EXPECT_EQ(verified(turned(true, 3), turned(false, 3)).verdict.kind, Kind::unknown);
+}
+
 TEST(Onnx, AnUnknownOpSeesTheTypesOfItsOperands) {
   const auto like = [](DType type) {
     return model({{"First", {"x"}, {"t"}, {}, "custom"}, {"CastLike", {"t", "zero"}, {"y"}}},

@@ -31,7 +31,8 @@ std::string run_case(const std::string& path) {
   const Run run = interpret(graph, sizes, inputs);
   if (run.failed != nullptr) return "undefined: " + run.failed->failure;
   Model results{.opsets = model.opsets};
-  for (const Array& array : run.outputs) results.graph.initializers.push_back({"", make_stored(array.type, array.shape, array.values)});
+  for (const Array& array : run.outputs)
+    results.graph.initializers.push_back({"", make_stored(array.type, array.shape, array.values)});
   save(results, path);
   return "ran";
 }

@@ -86,15 +86,22 @@ Values one_hot(Step& step) {
   const Value indices = unsqueeze(cast(step.input(0), DType::i64), {given});
   const std::size_t axis = indices.axis(given);
   const Sizes shape = put(Sizes(indices.rank(), 1), axis, count->front());
-  const auto is_at = [&](const Size& position) { return apply("equal", {indices, step.builder.formula(DType::i64, shape, position)}); };
+  const auto is_at = [&](const Size& position) {
+    return apply("equal", {indices, step.builder.formula(DType::i64, shape, position)});
+  };
   Value hot = is_at(axis_symbol(axis));
   if (step.opset >= 11) hot = apply("logical_or", {hot, is_at(axis_symbol(axis) - count->front())});
   return {where(hot, gather(values, step.builder.integer(1), 0), gather(values, step.builder.integer(0), 0))};
 }
 
 constexpr auto translations = std::to_array<Translation>({
-    {"Gather", gather_slices}, {"GatherElements", gather_elements}, {"GatherND", gather_tuples}, {"OneHot", one_hot},
-    {"Scatter", scatter_elements}, {"ScatterElements", scatter_elements}, {"ScatterND", scatter_tuples},
+    {"Gather", gather_slices},
+    {"GatherElements", gather_elements},
+    {"GatherND", gather_tuples},
+    {"OneHot", one_hot},
+    {"Scatter", scatter_elements},
+    {"ScatterElements", scatter_elements},
+    {"ScatterND", scatter_tuples},
 });
 
 }  // namespace

@@ -70,7 +70,8 @@ Values skip_layer_norm(Step& step) {
   const Value bias = step.optional_like_first(centres ? 4 : 3);
   if (x.rank() != 2 && x.rank() != 3) throw Error("it needs a tensor of rank 2 or 3");
   // Only the batch broadcasts.
-  step.require(eq(skip.extent(-1), x.extent(-1)) && eq(skip.extent(-2), x.extent(-2)), "the skip does not fit the input");
+  step.require(eq(skip.extent(-1), x.extent(-1)) && eq(skip.extent(-2), x.extent(-2)),
+               "the skip does not fit the input");
   if (bias) step.require_shape(bias, {x.extent(-1)}, "the bias");
   step.fuse();
   const Value sum = biased(x + skip, bias);
@@ -88,7 +89,8 @@ Values embed_layer_norm(Step& step) {
     return apply("take", {step.input(table), ids}, {0});
   };
   Value sum = embedded(2, words);
-  sum = sum + embedded(3, step.optional(8) ? step.input(8) : builder.formula(DType::i64, {words.extent(1)}, axis_symbol(0)));
+  sum = sum +
+        embedded(3, step.optional(8) ? step.input(8) : builder.formula(DType::i64, {words.extent(1)}, axis_symbol(0)));
   if (step.optional(1)) step.require_shape(step.input(1), words.shape(), "the tensor of segments");
   if (step.optional(1)) sum = sum + embedded(4, step.input(1));
   step.require_shape(sum, {words.extent(0), words.extent(1), step.input(2).extent(1)}, "the sum");
@@ -110,7 +112,8 @@ Value channel_vector(Step& step, std::size_t position, const Value& x) {
 Values batch_norm(Step& step) {
   const Value x = step.floats();
   step.ignore("momentum");
-  if (step.flag("training_mode") || !step.flag("spatial", true) || step.wants(1) || step.wants(2)) Step::refuse("training");
+  if (step.flag("training_mode") || !step.flag("spatial", true) || step.wants(1) || step.wants(2))
+    Step::refuse("training");
   step.fuse();
   const Value centred = x - channel_vector(step, 3, x);
   const Value deviation = apply("sqrt", {channel_vector(step, 4, x) + number(x, step.real("epsilon", 1e-5F))});
@@ -127,7 +130,8 @@ Values instance_norm(Step& step) {
   const Value x = step.floats();
   if (x.rank() < 3) throw Error("it needs a spatial axis");
   step.fuse();
-  return {scaled_and_shifted(step, standardised(x, axes_between(2, x.rank()), step.real("epsilon", 1e-5F), true).value)};
+  return {
+      scaled_and_shifted(step, standardised(x, axes_between(2, x.rank()), step.real("epsilon", 1e-5F), true).value)};
 }
 
 /// Before opset 21 the scale and the bias are for groups, and not for channels.
@@ -140,7 +144,8 @@ Values group_norm(Step& step) {
   const Value grouped =
       reshape(x, {x.extent(0), groups, floor_div(x.extent(1), groups) * product(extents_between(x, 2, x.rank()))});
   const Value y = standardised(grouped, {2}, step.real("epsilon", 1e-5F), true, stash_type(step)).value;
-  return {step.opset < 21 ? reshape(scaled_and_shifted(step, y), x.shape()) : scaled_and_shifted(step, reshape(y, x.shape()))};
+  return {step.opset < 21 ? reshape(scaled_and_shifted(step, y), x.shape())
+                          : scaled_and_shifted(step, reshape(y, x.shape()))};
 }
 
 Values mean_variance_norm(Step& step) {
@@ -178,10 +183,16 @@ Values local_response_norm(Step& step) {
 }
 
 constexpr auto translations = std::to_array<Translation>({
-    {"BatchNormalization", batch_norm}, {"GroupNormalization", group_norm}, {"InstanceNormalization", instance_norm},
-    {"LRN", local_response_norm}, {"LayerNormalization", layer_norm}, {"LpNormalization", lp_norm},
-    {"MeanVarianceNormalization", mean_variance_norm}, {"RMSNormalization", layer_norm},
-    {"SimplifiedLayerNormalization", layer_norm}, {"com.microsoft.EmbedLayerNormalization", embed_layer_norm},
+    {"BatchNormalization", batch_norm},
+    {"GroupNormalization", group_norm},
+    {"InstanceNormalization", instance_norm},
+    {"LRN", local_response_norm},
+    {"LayerNormalization", layer_norm},
+    {"LpNormalization", lp_norm},
+    {"MeanVarianceNormalization", mean_variance_norm},
+    {"RMSNormalization", layer_norm},
+    {"SimplifiedLayerNormalization", layer_norm},
+    {"com.microsoft.EmbedLayerNormalization", embed_layer_norm},
     {"com.microsoft.SkipLayerNormalization", skip_layer_norm},
     {"com.microsoft.SkipSimplifiedLayerNormalization", skip_layer_norm},
 });

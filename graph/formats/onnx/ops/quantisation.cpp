@@ -45,7 +45,8 @@ Values quantise(Step& step) {
   return {cast(clipped(steps, number(steps, is_signed(type) ? -largest - 1 : 0), number(steps, largest)), type)};
 }
 
-constexpr auto translations = std::to_array<Translation>({{"DequantizeLinear", dequantise}, {"QuantizeLinear", quantise}});
+constexpr auto translations =
+    std::to_array<Translation>({{"DequantizeLinear", dequantise}, {"QuantizeLinear", quantise}});
 
 }  // namespace
 

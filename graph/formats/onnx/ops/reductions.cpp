@@ -13,7 +13,8 @@ Value extremum(std::string_view op, Value x, const Integers& axes, bool keep) {
   for (const Int axis : axes) widths[x.axis(axis)][1] = x->builder->facts.simplify(max(1 - x.extent(axis), 0));
   if (std::ranges::count(widths, Sizes{0, 0}) < x.rank()) {
     Value fill = lowest(x);
-    if (op == "min") fill = x.type() == DType::boolean ? number(x, 1) : is_float(x.type()) ? -fill : fill - number(x, 1);
+    if (op == "min")
+      fill = x.type() == DType::boolean ? number(x, 1) : is_float(x.type()) ? -fill : fill - number(x, 1);
     x = apply("pad", {x, fill}, {widths});
   }
   return reduce(op, x, axes, keep);
@@ -49,7 +50,8 @@ Value position_of(std::string_view op, const Value& x, Int axis, bool last, bool
   const Value found = apply("equal", {x, reduce(op, x, {axis})});
   const Sizes shape = put(Sizes(x.rank(), 1), x.axis(axis), x.extent(axis));
   const Value positions = builder.formula(DType::i64, shape, axis_symbol(x.axis(axis)));
-  return reduce(last ? "max" : "min", where(found, positions, builder.integer(last ? 0 : x.extent(axis) - 1)), {axis}, keep);
+  return reduce(last ? "max" : "min", where(found, positions, builder.integer(last ? 0 : x.extent(axis) - 1)), {axis},
+                keep);
 }
 
 Values argument_of(Step& step) {
@@ -106,10 +108,22 @@ Values cumulative_sum(Step& step) {
 }
 
 constexpr auto translations = std::to_array<Translation>({
-    {"ArgMax", argument_of}, {"ArgMin", argument_of}, {"CumSum", cumulative_sum}, {"Hardmax", normalised},
-    {"LogSoftmax", normalised}, {"ReduceL1", reduction}, {"ReduceL2", reduction}, {"ReduceLogSum", reduction},
-    {"ReduceLogSumExp", reduction}, {"ReduceMax", reduction}, {"ReduceMean", reduction}, {"ReduceMin", reduction},
-    {"ReduceProd", reduction}, {"ReduceSum", reduction}, {"ReduceSumSquare", reduction}, {"Softmax", normalised},
+    {"ArgMax", argument_of},
+    {"ArgMin", argument_of},
+    {"CumSum", cumulative_sum},
+    {"Hardmax", normalised},
+    {"LogSoftmax", normalised},
+    {"ReduceL1", reduction},
+    {"ReduceL2", reduction},
+    {"ReduceLogSum", reduction},
+    {"ReduceLogSumExp", reduction},
+    {"ReduceMax", reduction},
+    {"ReduceMean", reduction},
+    {"ReduceMin", reduction},
+    {"ReduceProd", reduction},
+    {"ReduceSum", reduction},
+    {"ReduceSumSquare", reduction},
+    {"Softmax", normalised},
     {"com.microsoft.BiasSoftmax", bias_softmax},
 });
 

@@ -18,7 +18,8 @@ template <class Item>
 StoredPointer listed(Step& step, const std::string& name, DType type) {
   if (const auto* one = step.attribute<Item>(name)) return make_stored(type, {}, std::array{static_cast<Number>(*one)});
   const auto* many = step.attribute<std::vector<Item>>(name + "s");
-  return many != nullptr ? make_stored(type, {std::ssize(*many)}, std::vector<Number>(many->begin(), many->end())) : nullptr;
+  return many != nullptr ? make_stored(type, {std::ssize(*many)}, std::vector<Number>(many->begin(), many->end()))
+                         : nullptr;
 }
 
 Values constant(Step& step) {
@@ -114,14 +115,31 @@ Values top_k(Step& step) {
 }
 
 constexpr auto shapes_only = std::to_array<Translation>({
-    {"Acos", elementwise}, {"Acosh", elementwise}, {"Asin", elementwise}, {"Asinh", elementwise}, {"Atanh", elementwise},
-    {"Bernoulli", random}, {"BitShift", elementwise}, {"BitwiseAnd", elementwise}, {"BitwiseNot", elementwise},
-    {"BitwiseOr", elementwise}, {"BitwiseXor", elementwise}, {"RandomNormal", random}, {"RandomNormalLike", random},
-    {"RandomUniform", random}, {"RandomUniformLike", random}, {"TopK", top_k},
+    {"Acos", elementwise},
+    {"Acosh", elementwise},
+    {"Asin", elementwise},
+    {"Asinh", elementwise},
+    {"Atanh", elementwise},
+    {"Bernoulli", random},
+    {"BitShift", elementwise},
+    {"BitwiseAnd", elementwise},
+    {"BitwiseNot", elementwise},
+    {"BitwiseOr", elementwise},
+    {"BitwiseXor", elementwise},
+    {"RandomNormal", random},
+    {"RandomNormalLike", random},
+    {"RandomUniform", random},
+    {"RandomUniformLike", random},
+    {"TopK", top_k},
 });
 
-constexpr auto translations = std::to_array<Translation>({ {"Constant", constant}, {"ConstantOfShape", constant_of_shape}, {"EyeLike", eye_like},
-    {"Range", range}, {"Shape", shape}, {"Size", size},
+constexpr auto translations = std::to_array<Translation>({
+    {"Constant", constant},
+    {"ConstantOfShape", constant_of_shape},
+    {"EyeLike", eye_like},
+    {"Range", range},
+    {"Shape", shape},
+    {"Size", size},
 });
 
 }  // namespace
