@@ -117,8 +117,8 @@ std::string drawing(const Json& nodes) {
         R"x(<g class="{}" transform="translate({} {})"><title>{}</title><rect width="{}" height="{}" rx="6"/>)x"
         R"(<text class="op" x="8" y="19">{}</text><text x="8" y="35">{}</text><text x="8" y="50">{}</text></g>)"
         "\n",
-        shown.value("state", ""), x, y, escaped(name + "\n" + attributes + "\n" + shown.value("reads", "")), box_width,
-        box_height, label(shown["op"], false), label(name, true), label(attributes, false));
+        shown.value("state", ""), x, y, escaped(fmt::format("{}\n{}\n{}", name, attributes, shown.value("reads", ""))),
+        box_width, box_height, label(shown["op"], false), label(name, true), label(attributes, false));
   }
   return fmt::format(R"(<svg role="img" width="{0}" height="{1}" viewBox="0 0 {0} {1}">)"
                      R"(<marker id="arrow" markerWidth="8" markerHeight="8" refX="7" refY="4" orient="auto">)"
@@ -154,6 +154,7 @@ Json neighbourhood(const Site& site) {
   for (const std::size_t position : near) {
     const Origin& origin = site.origins[position];
     std::vector<std::string> attributes;
+    attributes.reserve(origin.attributes.size());
     for (const auto& [name, value] : origin.attributes) attributes.push_back(fmt::format("{}={}", name, value));
     Json links = Json::array();
     for (const std::size_t operand : operands[position]) {

@@ -48,7 +48,7 @@ def main() -> None:
         )
 
     ratios = []
-    print(f"{'model':12}{'MB':>6}{'proof, s':>10}{'test, s':>10}{'ratio':>8}")
+    print(f"{'model':12}{'MiB':>6}{'proof, s':>10}{'test, s':>10}{'ratio':>8}")
     for name, architecture in zoo.FULL_MODELS.items():
         pair = files(name, architecture)
         times = [(proof(arguments.program, *pair), differential_test(*pair, architecture)) for _ in range(rounds)]

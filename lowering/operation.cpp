@@ -122,6 +122,7 @@ Shape<Size> matmul_shape(const Shape<Size>& a, const Shape<Size>& b) {
 
 Shape<Size> output_shape(const Operation& operation) {
   std::vector<Shape<Size>> shapes;
+  shapes.reserve(operation.inputs.size());
   for (const Layout<Size>& input : operation.inputs) shapes.push_back(input.shape);
   if (shapes.empty() || shapes.size() > max_operands)
     throw Error(fmt::format("there must be 1 to {} operands", max_operands));

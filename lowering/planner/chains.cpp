@@ -71,6 +71,7 @@ class Order {
   /// Each time, the pair whose product frees the most memory, and of those the cheapest.
   void choose_greedily() {
     std::vector<Set> groups;
+    groups.reserve(operands_.size());
     for (std::size_t number = 0; number < operands_.size(); ++number) groups.push_back(Set{1} << number);
     while (groups.size() > 1) {
       std::tuple<double, double, Set, Set> best{std::numeric_limits<double>::infinity(), 0, groups[0], groups[1]};
@@ -133,6 +134,7 @@ class Chain {
       extents[letters.find(letter)] = static_cast<double>(evaluate(extent, builder_.typical));
     }
     std::vector<Set> operands;
+    operands.reserve(labelled_.labels.operands.size());
     for (const std::vector<int>& labels : labelled_.labels.operands) operands.push_back(set_of(term_of(labels)));
     return {operands, set_of(term_of(labelled_.labels.output)), extents};
   }
@@ -191,6 +193,7 @@ class Chain {
 
 void add_products(Builder& builder, const Einsum& einsum) {
   std::vector<Shape<Size>> shapes;
+  shapes.reserve(builder.operation.inputs.size());
   for (const Layout<Size>& input : builder.operation.inputs) shapes.push_back(input.shape);
   if (shapes.size() == 2) return builder.add_whole(einsum.equation, {input_slots, input_slots + 1, output_slot});
   const Labelled labelled(einsum.equation, shapes);

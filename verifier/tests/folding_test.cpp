@@ -30,7 +30,7 @@ struct Builder {
                      {make_stored(DType::f32, std::move(shape), std::vector<Number>(values.begin(), values.end()))});
   }
   template <class... Items>
-  NodeId operator()(const char* op, Items... arguments) {
+  NodeId operator()(const char* op, const Items&... arguments) {
     return graph.add(op, {Argument(arguments)...});
   }
   Graph giving(NodeId output) {
