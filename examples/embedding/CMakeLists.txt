@@ -10,7 +10,7 @@ endfunction()
 stridewise_consumer(layouts-cpp layouts.cpp stridewise::algebra
   "^\\[3, 2, 4\\]:\\[2, 1, 6\\] \\+ 2\nB == 1 or H == 1 or S == 1\nalways\n$")
 stridewise_consumer(layouts-c layouts.c stridewise::layout_c
-  "^two sequences need a copy\none has batch stride 4 at offset 960\nthe element counts differ\n$")
+  "^padded rows need a copy\ntwo sequences need a copy\none has batch stride 4 at offset 960\nthe element counts differ\n$")
 stridewise_consumer(oracle-c oracle.c stridewise::c "\"condition\":\"B == 1 or H == 1 or S == 1\"")
 
 add_test(NAME example-illegal-reshape COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -DILLEGAL_RESHAPE

@@ -4,6 +4,10 @@
 #include <stridewise/algebra/c/layout.h>
 
 int main(void) {
+  stridewise_layout rows, flat;
+  stridewise_make(2, (int64_t[]){4, 6}, (int64_t[]){8, 1}, 0, &rows);
+  if (stridewise_reshape(&rows, 1, (int64_t[]){-1}, &flat) == STRIDEWISE_NO) puts("padded rows need a copy");
+
   stridewise_layout heads;
   stridewise_layout batched;
   if (stridewise_make(4, (int64_t[]){2, 20, 12, 4}, NULL, 0, &heads) != STRIDEWISE_YES ||

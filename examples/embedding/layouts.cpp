@@ -8,8 +8,8 @@
 
 using namespace stridewise;
 
-// Attention heads [B, H, S, D] that are stored as [B, S, H, D]. The compiler checks these views.
-constexpr Layout<Int> heads = dense({2, 12, 2048, 64}, {0, 2, 1, 3});
+// Attention heads [B, H, S, D]. The compiler checks these views.
+constexpr Layout<Int> heads = dense({2, 12, 2048, 64}, {0, 2, 1, 3});  // stored as [B, S, H, D]
 static_assert(reshape(heads, {2, 12, -1, 32, 64}).when);
 static_assert(!collapse(heads, 0, 1).when);
 
@@ -29,8 +29,8 @@ int main() {
   const Shape<Size> shape{Size::symbol("B"), Size::symbol("H"), Size::symbol("S"), Size::symbol("D")};
   const Layout<Size> layout = dense(shape, {0, 2, 1, 3});
   Facts facts;
-  facts.declare(layout);
-  std::cout << to_string(ask_collapse(layout, 0, 1, facts).condition) << '\n';
+  facts.declare(layout);  // each symbol of the shape is at least 1
+  std::cout << to_string(ask_collapse(layout, 0, 1, facts).condition) << '\n';  // B == 1 or H == 1 or S == 1
   facts.assume(eq(shape[2], 1));
-  std::cout << to_string(ask_collapse(layout, 0, 1, facts).verdict) << '\n';
+  std::cout << to_string(ask_collapse(layout, 0, 1, facts).verdict) << '\n';  // always
 }
