@@ -3,7 +3,7 @@ find_package(nlohmann_json REQUIRED)
 stridewise_layer(api PUBLIC stridewise::gpu nlohmann_json::nlohmann_json PRIVATE stridewise::fuzz)
 # Nothing in them is hot, and the JSON header is large.
 set_source_files_properties(gpu_check.cpp inspect.cpp operations.cpp plans.cpp runs.cpp PROPERTIES COMPILE_OPTIONS -O0)
-set_source_files_properties(counterexample.cpp gemm_violations.cpp page.cpp trace_folder.cpp
+set_source_files_properties(counterexample.cpp gemm_violations.cpp outputs.cpp page.cpp trace_folder.cpp
   PROPERTIES COMPILE_OPTIONS -O0)
 add_subdirectory(c)
 stridewise_tests(api stridewise::api)

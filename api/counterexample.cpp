@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 #include <stridewise/api/counterexample.hpp>
 #include <stridewise/api/page.hpp>
+#include <stridewise/graph/formats/names.hpp>
 #include <stridewise/graph/formats/npy.hpp>
+#include <stridewise/graph/formats/output.hpp>
 #include <stridewise/verifier/proof.hpp>
 #include <stridewise/verifier/replay.hpp>
 
@@ -22,7 +24,6 @@ Json value_of(DType type, Number value) {
 
 NpyArray as_npy(const Array& array) {
   const Int count = element_count(array.shape);
-  if (count > max_saved_elements) throw Error("the counterexample's inputs are too large to save");
   if (!array.formula) return {array.type, array.shape, encode_elements(array.type, array.values)};
   NpyArray result{array.type, array.shape};
   for (Int position = 0; position < count; ++position) {
@@ -112,21 +113,16 @@ std::vector<std::pair<std::string, std::string>> details_of(const Json& report) 
   return lines;
 }
 
-std::filesystem::path made_folder(const std::filesystem::path& folder) {
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  if (error) throw Error(fmt::format("{}: {}", folder.string(), error.message()));
-  return folder;
+std::filesystem::path array_file(const std::filesystem::path& folder, const std::string& name) {
+  return folder / (file_name(name) + ".npy");
 }
 
 void save_inputs(const Counterexample& found, const std::filesystem::path& folder) {
-  made_folder(folder);
   for (const auto& [input, array] : found.inputs) {
-    std::string file;
-    for (const char letter : input)
-      file += letter == '/' || letter == '%' ? fmt::format("%{:X}", letter) : std::string(1, letter);
-    write_npy(folder / (file + ".npy"), as_npy(array));
+    if (element_count(array.shape) > max_saved_elements) throw Error("the arrays are too large to save");
   }
+  made_folder(folder);
+  for (const auto& [input, array] : found.inputs) write_npy(array_file(folder, input), as_npy(array));
 }
 
 }  // namespace stridewise::api

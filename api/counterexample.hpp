@@ -23,10 +23,9 @@ std::string text_of(const Json& value);
 /// The items of a list, or `key=value` for those of an object.
 std::string listed(const Json& items, const char* separator = ", ");
 
-/// Writes `NAME.npy` for each input.
+/// `NAME.npy` within the folder, whatever the name holds.
+std::filesystem::path array_file(const std::filesystem::path& folder, const std::string& name);
+/// Writes that file for each input.
 void save_inputs(const Counterexample& found, const std::filesystem::path& folder);
-
-/// Creates the folder if it is missing. Throws Error.
-std::filesystem::path made_folder(const std::filesystem::path& folder);
 
 }  // namespace stridewise::api

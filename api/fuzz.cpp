@@ -1,5 +1,4 @@
 #include <cmath>
-#include <fstream>
 #include <sstream>
 
 #include <fmt/core.h>
@@ -7,6 +6,8 @@
 #include <stridewise/api/fuzz.hpp>
 #include <stridewise/api/verdict.hpp>
 #include <stridewise/fuzz/campaign.hpp>
+#include <stridewise/graph/formats/names.hpp>
+#include <stridewise/graph/formats/output.hpp>
 #include <stridewise/lowering/passes/optimize.hpp>
 
 namespace stridewise::api {
@@ -66,11 +67,6 @@ Pass pass_of(const Json& request, const PassLimits& limits) {
   return function_pass([](const onnx::Model& model) { return lowering::optimized(model); });
 }
 
-void write_file(const fs::path& path, const std::string& bytes) {
-  if (!(std::ofstream(path, std::ios::binary) << bytes << std::flush))
-    throw Error(path.string() + ": cannot be written");
-}
-
 /// A file of integers cannot say that an element is undefined.
 Arrays storable(Arrays arrays) {
   std::erase_if(arrays, [](const auto& entry) {
@@ -90,13 +86,17 @@ class Shelf {
   }
 
   void save(const std::string& label, Int index, const Trial& trial) const {
+    write_folder(folder(label, index), [&](const fs::path& draft) { fill(draft, index, trial); });
+  }
+
+ private:
+  void fill(const fs::path& draft, Int index, const Trial& trial) const {
     const Judgement& judgement = trial.judgement;
-    const fs::path draft = folder(".draft", index);
-    fs::remove_all(draft);
-    onnx::save(trial.specimen.model, made_folder(draft) / "before.onnx");
-    std::string text = fmt::format("{}: {}\n\nbefore:\n{}", name_of(judgement.outcome), judgement.message,
+    onnx::save(trial.specimen.model, draft / "before.onnx");
+    std::string text = fmt::format("{}: {}\n\nbefore:\n{}", name_of(judgement.outcome), visible(judgement.message),
                                    listing(trial.specimen.model));
-    if (judgement.result.kind == PassResult::Kind::unreadable) write_file(draft / "after.onnx", judgement.result.bytes);
+    if (judgement.result.kind == PassResult::Kind::unreadable)
+      write_file(draft / "after.onnx", {judgement.result.bytes});
     if (judgement.result.kind == PassResult::Kind::done) {
       onnx::save(judgement.result.model, draft / "after.onnx");
       text += "\nafter:\n" + listing(judgement.result.model);
@@ -109,13 +109,10 @@ class Shelf {
       save_inputs({.inputs = judgement.inputs}, draft / "inputs");
       save_inputs({.inputs = storable(judgement.outputs)}, draft / "outputs");
     }
-    write_file(draft / "finding.json", to_line(report) + "\n");
-    write_file(draft / "finding.txt", text);
-    fs::remove_all(folder(label, index));
-    fs::rename(draft, folder(label, index));
+    write_file(draft / "finding.json", {to_line(report), "\n"});
+    write_file(draft / "finding.txt", {text});
   }
 
- private:
   fs::path root_;
   std::uint64_t seed_;
 };
@@ -173,6 +170,7 @@ Report fuzz(const Json& request, const FuzzWatcher& watcher) {
   campaign.make_pass = [&] { return pass_of(request, limits); };
 
   const fs::path root = request.value("out", "findings");
+  check_writable_folder(root);
   if (request.contains("out")) made_folder(root);
   const Shelf shelf(root, campaign.seed);
   campaign.on_shrinking = [&](Int index, const Trial& trial, bool pending) {

@@ -6,9 +6,11 @@
 #include <stridewise/api/counterexample.hpp>
 #include <stridewise/api/graph_file.hpp>
 #include <stridewise/api/model_plans.hpp>
+#include <stridewise/api/outputs.hpp>
 #include <stridewise/api/plans.hpp>
 #include <stridewise/graph/formats/npy.hpp>
 #include <stridewise/graph/formats/onnx.hpp>
+#include <stridewise/graph/formats/output.hpp>
 #include <stridewise/graph/formats/sw.hpp>
 #include <stridewise/lowering/model/model_run.hpp>
 #include <stridewise/verifier/replay.hpp>
@@ -82,15 +84,15 @@ Array read_input(const Node& input, const std::string& file) {
   return array;
 }
 
-/// Those in the request's "inputs", each `NAME=FILE`. Their shapes give sizes.
-Arrays given_inputs(const Graph& graph, const Json& request, Bindings& sizes) {
+/// Those in the request's "inputs", each `NAME=FILE`. Their shapes give sizes, and `files` gets their paths.
+Arrays given_inputs(const Graph& graph, const Json& request, Bindings& sizes, Paths& files) {
   Arrays inputs;
   for (const std::string& text : request.value("inputs", std::vector<std::string>())) {
     const auto input =
         std::ranges::find_if(graph.inputs, [&](NodeId id) { return text.starts_with(graph[id].name + "="); });
     if (input == graph.inputs.end()) throw Error(fmt::format("'{}' is not NAME=FILE with the name of an input", text));
     const Node& node = graph[*input];
-    if (!inputs.emplace(node.name, read_input(node, text.substr(node.name.size() + 1))).second)
+    if (!inputs.emplace(node.name, read_input(node, files.emplace_back(text.substr(node.name.size() + 1)))).second)
       throw Error(fmt::format("the input '{}' is given twice", node.name));
   }
   for (const auto& [name, data] : graph.defaults) {
@@ -133,6 +135,20 @@ Json difference_json(const Array& output, const Array& reference) {
           {"largest_magnitude", static_cast<double>(magnitude)}};
 }
 
+std::string saved_name(const Graph& graph, std::size_t output) {
+  return graph.output_names.empty() ? fmt::format("output{}", output) : graph.output_names[output];
+}
+
+void check_saved_outputs(const Graph& graph, const Json& request, const Paths& inputs) {
+  const std::filesystem::path folder = request.at("save").get<std::string>();
+  check_writable_folder(folder);
+  if (!std::filesystem::exists(folder)) return;
+  Paths files;
+  for (std::size_t output = 0; output < graph.outputs.size(); ++output)
+    files.push_back(array_file(folder, saved_name(graph, output)));
+  check_outputs(request, inputs, files);
+}
+
 }  // namespace
 
 Report lower_model(const Json& request) {
@@ -143,7 +159,9 @@ Report lower_model(const Json& request) {
 Report run_model(const Json& request) {
   const Graph graph = read_model(request);
   Bindings sizes = read_sizes(request.value("sizes", Json()));
-  Arrays inputs = given_inputs(graph, request, sizes);
+  Paths files{request.at("model").get<std::string>()};
+  Arrays inputs = given_inputs(graph, request, sizes, files);
+  if (request.contains("save")) check_saved_outputs(graph, request, files);
   const ModelPlan plan = plan_of(graph, sizes, request, "cblas");
   draw_missing_inputs(graph, plan.sizes, request.value("seed", Int{1}), inputs);
 
@@ -157,8 +175,7 @@ Report run_model(const Json& request) {
   Arrays named;
   for (std::size_t position = 0; position < outputs.size(); ++position) {
     const Array& output = outputs[position];
-    const std::string name =
-        graph.output_names.empty() ? fmt::format("output{}", position) : graph.output_names[position];
+    const std::string name = saved_name(graph, position);
     Json entry{{"name", name}, {"dtype", info(output.type).name}, {"shape", output.shape}};
     if (!reference.outputs.empty()) entry.update(difference_json(output, reference.outputs[position]));
     report.value["outputs"].push_back(entry);

@@ -4,9 +4,11 @@
 #include <stridewise/api/graph_file.hpp>
 #include <stridewise/api/models.hpp>
 #include <stridewise/api/optimize.hpp>
+#include <stridewise/api/outputs.hpp>
 #include <stridewise/api/verdict.hpp>
 #include <stridewise/api/verify.hpp>
 #include <stridewise/graph/formats/onnx.hpp>
+#include <stridewise/graph/formats/output.hpp>
 #include <stridewise/lowering/passes/optimize.hpp>
 #include <stridewise/verifier/model.hpp>
 
@@ -23,17 +25,11 @@ Json list_passes() {
   return {{"passes", list}};
 }
 
-void check_paths(const fs::path& input, const fs::path& output, const Texts& rules) {
+void check_formats(const fs::path& input, const fs::path& output) {
   if (!is_onnx(input) && input.extension() != ".sw") throw Error(input.string() + ": it needs a .onnx or a .sw file");
-  if (output.extension() != input.extension())
+  if (output.extension() != input.extension() && !is_stream(output))
     throw Error(fmt::format("{}: the output has the format of the input, so its name must end in {}", output.string(),
                             input.extension().string()));
-  std::error_code absent;
-  const auto is_output = [&](const fs::path& path) { return fs::equivalent(path, output, absent); };
-  if (is_output(input) || std::ranges::any_of(rules, is_output))
-    throw Error(output.string() + ": this file is an input, and is never replaced: name another");
-  if (fs::is_directory(output, absent) || !fs::is_directory(fs::absolute(output).parent_path(), absent))
-    throw Error(output.string() + ": it cannot be written");
 }
 
 lowering::PassOptions pass_options(const Json& request) {
@@ -110,7 +106,10 @@ Report optimize(const Json& request) {
   const fs::path input = request.at("input").get<std::string>();
   const fs::path output = request.at("output").get<std::string>();
   const Texts rule_files = request.value("rules", Texts());
-  check_paths(input, output, rule_files);
+  check_formats(input, output);
+  Paths inputs(rule_files.begin(), rule_files.end());
+  inputs.push_back(input);
+  check_outputs(request, inputs, {output});
   lowering::PassOptions options = pass_options(request);
   // These write Einsum, which ONNX Runtime crashes on with an empty axis.
   if (is_onnx(input) && request.value("allow_empty", false)) options.skipped.insert({"permutes", "layouts"});

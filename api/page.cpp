@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <stridewise/api/counterexample.hpp>
 #include <stridewise/api/page.hpp>
+#include <stridewise/graph/formats/names.hpp>
 
 namespace stridewise::api {
 namespace {
@@ -36,7 +37,7 @@ text.op { fill: var(--ink); font: 600 14px system-ui, sans-serif; }
 
 std::string escaped(std::string_view text) {
   std::string result;
-  for (const char letter : text) {
+  for (const char letter : visible(text)) {
     const bool special = std::string_view("<>&\"'").find(letter) != std::string_view::npos;
     result += special ? fmt::format("&#{};", static_cast<int>(letter)) : std::string(1, letter);
   }
@@ -117,8 +118,9 @@ std::string drawing(const Json& nodes) {
         R"x(<g class="{}" transform="translate({} {})"><title>{}</title><rect width="{}" height="{}" rx="6"/>)x"
         R"(<text class="op" x="8" y="19">{}</text><text x="8" y="35">{}</text><text x="8" y="50">{}</text></g>)"
         "\n",
-        shown.value("state", ""), x, y, escaped(fmt::format("{}\n{}\n{}", name, attributes, shown.value("reads", ""))),
-        box_width, box_height, label(shown["op"], false), label(name, true), label(attributes, false));
+        shown.value("state", ""), x, y,
+        fmt::format("{}\n{}\n{}", escaped(name), escaped(attributes), escaped(shown.value("reads", ""))), box_width,
+        box_height, label(shown["op"], false), label(name, true), label(attributes, false));
   }
   return fmt::format(R"(<svg role="img" width="{0}" height="{1}" viewBox="0 0 {0} {1}">)"
                      R"(<marker id="arrow" markerWidth="8" markerHeight="8" refX="7" refY="4" orient="auto">)"

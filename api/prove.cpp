@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 #include <stridewise/algebra/stop.hpp>
+#include <stridewise/api/outputs.hpp>
 #include <stridewise/api/verdict.hpp>
 #include <stridewise/api/verify.hpp>
 #include <stridewise/verifier/rules/rule.hpp>
@@ -27,11 +28,23 @@ std::vector<RuleText> chosen_rules(const Json& request) {
   return rules;
 }
 
-Report rule_report(const RuleText& text, const RuleOptions& options, const Json& request) {
+/// The name of each rule's evidence. Rules of two files may have one name, and no rule's name has a dash.
+std::vector<std::string> evidence_names(const std::vector<RuleText>& rules) {
+  std::map<std::string, int> counts;
+  std::vector<std::string> names;
+  names.reserve(rules.size());
+  for (const RuleText& rule : rules) {
+    const int count = ++counts[rule.name()];
+    names.push_back(count == 1 ? rule.name() : fmt::format("{}-{}", rule.name(), count));
+  }
+  return names;
+}
+
+Report rule_report(const RuleText& text, const std::string& evidence, const RuleOptions& options, const Json& request) {
   const auto start = std::chrono::steady_clock::now();
   const RuleVerdict result = prove_rule(text, options);
   const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
-  save_evidence(result.verdict, request, text.name());
+  save_evidence(result.verdict, request, evidence);
   Report report = verdict_report(result.verdict, result.instance.before, result.instance.after, request);
   Json& entry = report.value;
   if (!text.groups().empty()) entry["ranks"] = result.any_rank ? Json("any") : Json(result.ranks);
@@ -51,10 +64,11 @@ Report rule_report(const RuleText& text, const RuleOptions& options, const Json&
 }
 
 /// A rule that is bad input does not keep the others from their verdicts.
-Report guarded_report(const RuleText& text, const RuleOptions& options, const Json& request) {
+Report guarded_report(const RuleText& text, const std::string& evidence, const RuleOptions& options,
+                      const Json& request) {
   Report report;
   try {
-    report = rule_report(text, options, request);
+    report = rule_report(text, evidence, options, request);
   } catch (const Error& error) {
     report = {{{"verdict", "error"}, {"error", error.what()}}, Status::bad_input};
   } catch (const std::exception& error) {
@@ -70,6 +84,8 @@ Report guarded_report(const RuleText& text, const RuleOptions& options, const Js
 Report prove(const Json& request, const Progress& progress) {
   const RuleOptions options{verify_options(request), !request.value("no_explain", false)};
   const std::vector<RuleText> rules = chosen_rules(request);
+  check_outputs(request, request.at("files").get<Paths>());
+  const std::vector<std::string> evidence = evidence_names(rules);
   const Int jobs = request.value("jobs", std::max<Int>(std::thread::hardware_concurrency(), 1));
   if (jobs < 1) throw Error("the number of jobs must be at least 1");
 
@@ -80,7 +96,7 @@ Report prove(const Json& request, const Progress& progress) {
   const auto work = [&, token = Stoppable::token()] {
     const Stoppable stoppable(token);
     for (std::size_t position = next++; position < rules.size() && !token.stop_requested(); position = next++) {
-      reports[position] = guarded_report(rules[position], options, request);
+      reports[position] = guarded_report(rules[position], evidence[position], options, request);
       const std::scoped_lock lock(telling);
       if (progress) progress(++done, rules.size());
     }

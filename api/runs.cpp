@@ -2,6 +2,7 @@
 #include <limits>
 
 #include <fmt/core.h>
+#include <stridewise/api/outputs.hpp>
 #include <stridewise/api/plans.hpp>
 #include <stridewise/api/runs.hpp>
 #include <stridewise/gpu/measure.hpp>
@@ -158,10 +159,10 @@ Report run(const Json& request) {
   const bool on_gpu = device_name == "cuda";
   if (request.value("tune", false) && !on_gpu) throw Error("only plans for a GPU are tuned");
   const Operands operands(request);
-  const std::string saved = request.value("save", "");
-  for (const auto& [slot, file] : operands.files) {
-    std::error_code missing;
-    if (std::filesystem::equivalent(file, saved, missing)) throw Error(file + " is an input, and would be replaced");
+  if (request.contains("save")) {
+    Paths inputs;
+    for (const auto& [slot, file] : operands.files) inputs.emplace_back(file);
+    check_outputs(request, inputs, {request.at("save").get<std::string>()});
   }
   const OperationRequest asked(operands.request,
                                default_target(on_gpu, parse_dtype(operands.request.value("dtype", "f32"))));

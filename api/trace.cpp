@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 #include <stridewise/api/dumps.hpp>
+#include <stridewise/api/outputs.hpp>
 #include <stridewise/api/page.hpp>
 #include <stridewise/api/trace.hpp>
 #include <stridewise/api/trace_folder.hpp>
@@ -87,6 +88,7 @@ Report trace(const Json& request) {
   std::error_code unreadable;
   if (std::filesystem::is_directory(request.at("log").get<std::string>(), unreadable))
     return trace_folder(request, violations);
+  check_outputs(request, {request.at("log").get<std::string>()});
   const migraphx::Log log = migraphx::read_log(read_source(request.at("log").get<std::string>()));
   const Dump& first = log.dumps.front();
   if (log.dumps.size() == 1 && log.failed_passes.empty())

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include <fmt/format.h>
+#include <stridewise/api/outputs.hpp>
 #include <stridewise/api/trace_folder.hpp>
 #include <stridewise/api/verdict.hpp>
 #include <stridewise/api/verify.hpp>
@@ -96,6 +97,7 @@ Json step_of(const fs::path& file) {
 
 Report trace_folder(const Json& request, Violations& violations) {
   const std::vector<fs::path> files = models_in(request.at("log").get<std::string>());
+  check_outputs(request, files);
   Json start = step_of(files[0]);
   add_violations(start, files[0], request, violations);
   for (Json& violation : start["violations"]) violation["new"] = false;

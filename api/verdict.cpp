@@ -4,6 +4,8 @@
 #include <stridewise/api/counterexample.hpp>
 #include <stridewise/api/verdict.hpp>
 #include <stridewise/graph/formats/expression.hpp>
+#include <stridewise/graph/formats/names.hpp>
+#include <stridewise/graph/formats/output.hpp>
 
 namespace stridewise::api {
 namespace {
@@ -65,12 +67,13 @@ Report verdict_report(const Verdict& verdict, const Graph& before, const Graph& 
 
 void save_evidence(const Verdict& verdict, const Json& request, const std::string& name) {
   if (verdict.counterexample && request.contains("save_inputs")) {
-    save_inputs(*verdict.counterexample, std::filesystem::path(request.at("save_inputs").get<std::string>()) / name);
+    save_inputs(*verdict.counterexample,
+                std::filesystem::path(request.at("save_inputs").get<std::string>()) / file_name(name));
   }
   if (verdict.kind == Verdict::Kind::proved && request.contains("emit_smt")) {
     const std::set<std::string> scripts(verdict.obligations.begin(), verdict.obligations.end());
     write_file(
-        made_folder(request.at("emit_smt").get<std::string>()) / ((name.empty() ? "proof" : name) + ".smt2"),
+        made_folder(request.at("emit_smt").get<std::string>()) / ((name.empty() ? "proof" : file_name(name)) + ".smt2"),
         {fmt::format("; {} obligations. Each must be unsat.\n{}", scripts.size(), fmt::join(scripts, "(reset)\n"))});
   }
 }

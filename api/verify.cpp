@@ -1,6 +1,7 @@
 #include <stridewise/api/dumps.hpp>
 #include <stridewise/api/graph_file.hpp>
 #include <stridewise/api/models.hpp>
+#include <stridewise/api/outputs.hpp>
 #include <stridewise/api/page.hpp>
 #include <stridewise/api/verdict.hpp>
 #include <stridewise/api/verify.hpp>
@@ -36,6 +37,7 @@ Report compare_files(const Json& request) {
 }  // namespace
 
 Report verify(const Json& request) {
+  check_outputs(request, {request.at("before").get<std::string>(), request.at("after").get<std::string>()});
   Report report = compare_files(request);
   save_page(report.value, request, request.at("before"), request.at("after"));
   return report;

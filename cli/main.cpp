@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <csignal>
 #include <cstdio>
 #include <new>
 #include <span>
@@ -8,6 +9,9 @@
 #include <CLI/Formatter.hpp>
 #include <fmt/core.h>
 #include <stridewise/algebra/integer.hpp>
+#include <stridewise/api/outputs.hpp>
+#include <stridewise/graph/formats/names.hpp>
+#include <unistd.h>
 
 #include "commands.hpp"
 
@@ -49,22 +53,30 @@ CLI::Option* add(CLI::App& app, const Option& option, Json& arguments) {
   return app.add_flag_callback(option.name, [&arguments, key] { arguments[key] = true; }, option.help);
 }
 
+/// It throws nothing where a stream is full or closed.
 api::Status fail(api::Status status, const std::string& cause, bool json) {
+  if (std::ferror(stdout) != 0) return status;  // `flushed` tells of that.
   const bool unknown = status == api::Status::unknown;
-  if (json) {
-    fmt::print("{}\n",
-               api::to_line(unknown ? Json{{"verdict", "unknown"}, {"reason", cause}} : Json{{"error", cause}}));
-  }
-  fmt::print(stderr, "{}: {}\n", unknown ? "unknown" : "error", cause);
+  if (json)
+    std::puts(api::to_line(unknown ? Json{{"verdict", "unknown"}, {"reason", cause}} : Json{{"error", cause}}).c_str());
+  std::fputs(fmt::format("{}: {}\n", unknown ? "unknown" : "error", visible(cause)).c_str(), stderr);
   return status;
+}
+
+int flushed(int status) {
+  if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return status;
+  std::fputs("error: the output could not be written\n", stderr);
+  return static_cast<int>(api::Status::bad_input);
 }
 
 api::Status run(const Command& command, const Json& arguments, bool json) {
   try {
+    const bool prints_file = api::writes_standard_output(arguments);
+    if (prints_file && json) throw Error("--json and a file cannot both go to standard output");
     const api::Report report = command.run(arguments);
+    if (prints_file) dup2(STDERR_FILENO, STDOUT_FILENO);
     if (command.print && json) fmt::print("{}\n", api::to_line(report.value));
-    if (command.print && !json) command.print(report.value);
-    if (std::fflush(stdout) != 0) return fail(api::Status::bad_input, "the output could not be written", false);
+    if (command.print && !json) command.print(api::for_a_terminal(report.value));
     return report.status;
   } catch (const Error& error) {
     return fail(api::Status::bad_input, error.what(), json);
@@ -100,4 +112,8 @@ int run_program(int argc, char** argv) {
 }  // namespace
 }  // namespace stridewise::cli
 
-int main(int argc, char** argv) { return stridewise::cli::run_program(argc, argv); }
+int main(int argc, char** argv) {
+  // Past `ulimit -f` a write then fails as on a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
+  return stridewise::cli::flushed(stridewise::cli::run_program(argc, argv));
+}

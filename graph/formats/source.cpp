@@ -5,7 +5,6 @@
 
 #include <fmt/core.h>
 #include <stridewise/graph/formats/source.hpp>
-#include <unistd.h>
 
 namespace stridewise {
 
@@ -24,19 +23,6 @@ Source read_source(const std::filesystem::path& path) {
   if (source.text.find('\0') != std::string::npos)
     throw Error(source.name + ": is not UTF-8 text: it holds a NUL byte");
   return source;
-}
-
-void write_file(const std::filesystem::path& path, std::initializer_list<std::string_view> parts) {
-  const std::filesystem::path partial = fmt::format("{}.{}.partial", path.string(), getpid());
-  std::ofstream file(partial, std::ios::binary);
-  for (const std::string_view part : parts) file << part;
-  file.close();
-  std::error_code error;
-  if (file) std::filesystem::rename(partial, path, error);
-  if (!file || error) {
-    std::filesystem::remove(partial, error);
-    throw Error(path.string() + ": it cannot be written");
-  }
 }
 
 Error PlacedError::in(const std::string& file) const {

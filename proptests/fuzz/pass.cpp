@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstring>
 #include <fstream>
 
@@ -32,11 +33,21 @@ std::string replaced(std::string text, std::string_view from, const std::string&
   return text;
 }
 
+/// A command may paste its files' names into a shell's line, and a worker reads them as lines. So they are plain.
+fs::path plain_temporary_folder() {
+  std::error_code missing;
+  const std::string wished = fs::absolute(fs::temp_directory_path(missing), missing);
+  const auto is_plain = [](unsigned char letter) {
+    return letter >= 0x80 || std::isalnum(letter) != 0 || std::strchr("/._-", letter) != nullptr;
+  };
+  return !wished.empty() && std::ranges::all_of(wished, is_plain) ? wished : P_tmpdir;
+}
+
 /// Runs a command on files in a temporary folder.
 class Runner {
  public:
   Runner(const std::string& command, PassLimits limits) : words_(split_words(command)), limits_(std::move(limits)) {
-    std::string pattern = fs::absolute(fs::temp_directory_path()) / "stridewise-fuzz-XXXXXX";
+    std::string pattern = plain_temporary_folder() / "stridewise-fuzz-XXXXXX";
     if (mkdtemp(pattern.data()) == nullptr) throw Error(fmt::format("{}: {}", pattern, std::strerror(errno)));
     folder_ = pattern;
   }

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 #include <stridewise/fuzz/specimen.hpp>
+#include <stridewise/graph/formats/names.hpp>
 
 namespace stridewise::fuzz {
 namespace {
@@ -76,16 +77,17 @@ void Specimen::keep(const std::vector<std::string>& outputs) {
 
 std::string listing(const onnx::Model& model) {
   std::string text;
-  for (const onnx::ValueInfo& input : model.graph.inputs) text += fmt::format("input {}\n", described(input));
+  const auto add = [&](const std::string& line) { text += visible(line) + "\n"; };
+  for (const onnx::ValueInfo& input : model.graph.inputs) add("input " + described(input));
   for (const onnx::Constant& constant : model.graph.initializers)
-    text += fmt::format("{} = {}\n", constant.name, onnx::value_text({.value = constant}));
+    add(fmt::format("{} = {}", constant.name, onnx::value_text({.value = constant})));
   for (const onnx::Operation& node : model.graph.nodes) {
     std::vector<std::string> arguments = node.inputs;
     for (const onnx::Attribute& attribute : node.attributes)
       arguments.push_back(fmt::format("{}={}", attribute.name, onnx::value_text(attribute)));
-    text += fmt::format("{} = {}({})\n", fmt::join(node.outputs, ", "), node.op, fmt::join(arguments, ", "));
+    add(fmt::format("{} = {}({})", fmt::join(node.outputs, ", "), node.op, fmt::join(arguments, ", ")));
   }
-  for (const onnx::ValueInfo& output : model.graph.outputs) text += fmt::format("output {}\n", described(output));
+  for (const onnx::ValueInfo& output : model.graph.outputs) add("output " + described(output));
   return text;
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <fmt/format.h>
+#include <stridewise/graph/formats/names.hpp>
 #include <stridewise/graph/ops/op.hpp>
 #include <stridewise/verifier/rules/script.hpp>
 
@@ -23,12 +24,12 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 9> definitio
      "min = lambda x, *a, **k: builtins.min(x, *a) if np.ndim(x) == 0 and (a or hasattr(x, 'send')) else np.min(x, *a, "
      "**k)"},
     {"softmax(",
-     "softmax = lambda x, axis: (e := exp(x - np.max(x, axis, keepdims=True))) / e.sum(axis, keepdims=True)"},
-    {"relu(", "relu = lambda x: maximum(x, 0)"},
-    {"sigmoid(", "sigmoid = lambda x: 1 / (1 + exp(-x))"},
-    {"rsqrt(", "rsqrt = lambda x: 1 / sqrt(x)"},
-    {"astype(", "astype = lambda x, dtype: asarray(x).astype(dtype)"},
-    {"constant(", "constant = lambda value, dtype: array(value, dtype)"},
+     "softmax = lambda x, axis: (e := np.exp(x - np.max(x, axis, keepdims=True))) / e.sum(axis, keepdims=True)"},
+    {"relu(", "relu = lambda x: np.maximum(x, 0)"},
+    {"sigmoid(", "sigmoid = lambda x: 1 / (1 + np.exp(-x))"},
+    {"rsqrt(", "rsqrt = lambda x: 1 / np.sqrt(x)"},
+    {"astype(", "astype = lambda x, dtype: np.asarray(x).astype(dtype)"},
+    {"constant(", "constant = lambda value, dtype: np.array(value, dtype)"},
 }};
 
 std::string numpy_type(DType type) {
@@ -58,9 +59,11 @@ std::optional<std::string> numpy_script(const RuleText& text, const Rule& rule, 
       if (is_float(node.type)) float_types.insert(node.type);
       const bool exotic = node.type >= DType::bf16 && node.type <= DType::f8e5m2;
       const bool batched = node.op != nullptr && node.op->name == "tensordot" && !node.arguments.back().is_none();
-      if (exotic || batched || (node.op != nullptr && beyond_numpy.contains(node.op->name))) return std::nullopt;
+      if (exotic || batched || node.name == "np" || (node.op != nullptr && beyond_numpy.contains(node.op->name)))
+        return std::nullopt;
     }
   }
+  if (found.sizes.contains("np")) return std::nullopt;
   // With groups, the rule is written out at the ranks of the counterexample.
   const std::string body =
       text.groups().empty() ? text.as_python() : read_rules({"", print_rule(rule)}).front().as_python();
@@ -74,10 +77,10 @@ std::optional<std::string> numpy_script(const RuleText& text, const Rule& rule, 
     if (in_numpy && body.find(info(type).name) != std::string::npos)
       script += fmt::format("{} = np.{}\n", info(type).name, numpy_type(type));
   }
-  for (const auto& [name, value] : found.sizes) script += fmt::format("{} = {}\n", name, value);
+  for (const auto& [name, value] : found.sizes) script += fmt::format("{} = {}\n", python_name(name), value);
   for (const auto& [name, array] : found.inputs) {
     if (array.formula || array.values.size() > max_written_elements) return std::nullopt;
-    script += fmt::format("{} = {}\n", name, literal(array, float_types.size() == 1));
+    script += fmt::format("{} = {}\n", python_name(name), literal(array, float_types.size() == 1));
   }
   return script + body + "print(before, after, sep='\\n')\n";
 }

@@ -150,6 +150,8 @@ class Decoder {
  public:
   Decoder(Bytes file, std::optional<DataFolder> folder) : file_(std::move(file)), folder_(std::move(folder)) {}
 
+  [[nodiscard]] const std::optional<DataFolder>& folder() const { return folder_; }
+
   Model model() {
     if (file_.span.size() > INT_MAX) throw Error("it is past protobuf's limit of 2 GiB");
     google::protobuf::Arena arena;
@@ -282,19 +284,28 @@ class Decoder {
   std::optional<DataFolder> folder_;
 };
 
+template <class Use>
+auto with_decoder(const std::filesystem::path& path, const Use& use) {
+  try {
+    Decoder decoder(map_file(path), DataFolder(std::filesystem::absolute(path).parent_path()));
+    return use(decoder);
+  } catch (const Error& error) {
+    throw Error(fmt::format("{}: {}", path.string(), error.what()));
+  }
+}
+
 }  // namespace
 
 Model from_bytes(std::string bytes) { return Decoder(owned_bytes(std::move(bytes)), std::nullopt).model(); }
 
 ModelPointer load(const std::filesystem::path& path) {
-  try {
-    const Bytes file = map_file(path);
-    Model model = Decoder(file, DataFolder(std::filesystem::absolute(path).parent_path())).model();
-    model.file = path.string();
-    return std::make_shared<const Model>(std::move(model));
-  } catch (const Error& error) {
-    throw Error(fmt::format("{}: {}", path.string(), error.what()));
-  }
+  Model model = with_decoder(path, [](Decoder& decoder) { return decoder.model(); });
+  model.file = path.string();
+  return std::make_shared<const Model>(std::move(model));
+}
+
+std::vector<std::filesystem::path> data_files(const std::filesystem::path& model) {
+  return with_decoder(model, [](Decoder& decoder) { return decoder.model(), decoder.folder()->paths(); });
 }
 
 }  // namespace stridewise::onnx

@@ -44,4 +44,11 @@ const Bytes& DataFolder::file(const std::string& location) {
   }
 }
 
+std::vector<std::filesystem::path> DataFolder::paths() const {
+  std::vector<std::filesystem::path> paths;
+  paths.reserve(files_.size());
+  for (const auto& [location, bytes] : files_) paths.push_back(folder_ / location);
+  return paths;
+}
+
 }  // namespace stridewise::onnx

@@ -7,6 +7,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 namespace stridewise::onnx {
 
@@ -28,10 +29,15 @@ class DataFolder {
 
   /// Throws Error if the file is missing, or lies outside the folder once links are followed.
   const Bytes& file(const std::string& location);
+  /// Those that `file` has given.
+  [[nodiscard]] std::vector<std::filesystem::path> paths() const;
 
  private:
   std::filesystem::path folder_;
   std::map<std::string, Bytes> files_;
 };
+
+/// The files in which the model keeps tensors. Throws as `load`.
+std::vector<std::filesystem::path> data_files(const std::filesystem::path& model);
 
 }  // namespace stridewise::onnx

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include <fmt/format.h>
+#include <stridewise/graph/formats/names.hpp>
 #include <stridewise/graph/formats/sw.hpp>
 #include <stridewise/graph/formats/sw/reader.hpp>
 
@@ -191,25 +192,30 @@ std::vector<std::string> RuleText::requirements() const {
 }
 
 std::string RuleText::as_python() const {
-  const auto assignments = [](const Block& block, std::string_view indent) {
+  const auto names = [](const auto& items, auto name_of) {
+    std::vector<std::string> spelt(items.size());
+    std::ranges::transform(items, spelt.begin(), python_name, name_of);
+    return fmt::format("{}", fmt::join(spelt, ", "));
+  };
+  const auto assignments = [&](const Block& block, std::string_view indent) {
     std::string text;
     for (const sw::Statement& statement : block.statements) {
       if (!statement.targets.empty())
-        text += fmt::format("{}{} = {}\n", indent, fmt::join(statement.targets, ", "), statement.text);
+        text +=
+            fmt::format("{}{} = {}\n", indent, names(statement.targets, std::identity()), python_text(statement.text));
     }
     return text;
   };
   std::string text;
   for (const Block& block : file_->blocks) {
     if (block.kind != Block::Kind::definition) continue;
-    std::vector<std::string> parameters(block.parameters.size());
-    std::ranges::transform(block.parameters, parameters.begin(), &Declaration::name);
-    text += fmt::format("def {}({}):\n{}    return {}\n", block.name, fmt::join(parameters, ", "),
-                        assignments(block, "    "), block.results[0].text);
+    text += fmt::format("def {}({}):\n{}    return {}\n", python_name(block.name),
+                        names(block.parameters, &Declaration::name), assignments(block, "    "),
+                        python_text(block.results[0].text));
   }
   const Block& rule = file_->blocks[position_];
-  return fmt::format("{}{}before = {}\nafter = {}\n", text, assignments(rule, ""), rule.results[0].text,
-                     rule.results[1].text);
+  return fmt::format("{}{}before = {}\nafter = {}\n", text, assignments(rule, ""), python_text(rule.results[0].text),
+                     python_text(rule.results[1].text));
 }
 
 bool RuleText::has_left_side(const Ranks& ranks) const {
