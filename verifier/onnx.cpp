@@ -120,12 +120,15 @@ class Pair {
     }
   }
 
-  [[nodiscard]] const onnx::Model& after() const { return renamed_ ? *renamed_ : after_; }
+  [[nodiscard]] Graph read_after(const Graph& original, onnx::ReadOptions reading) const {
+    reading.original = &original;
+    return onnx::to_graph(renamed_ ? *renamed_ : after_, reading);
+  }
 
   OnnxVerdict as_read() {
     OnnxVerdict pair{{}, onnx::to_graph(before_, reading_)};
     renamed_ = model::with_axis_names(after_, pair.before);
-    pair.after = onnx::to_graph(after(), reading_);
+    pair.after = read_after(pair.before, reading_);
     // Time for the reading that may follow.
     const bool again =
         (has_tokens(pair) && !reading_.trust_declared_shapes) || (options_.allow_gelu_tanh && !reading_.erf_as_tanh);
@@ -167,7 +170,7 @@ class Pair {
       return OnnxVerdict{{.reason = limit.what()}};
     }
     try {
-      pair.after = onnx::to_graph(after(), second);
+      pair.after = read_after(pair.before, second);
       decide(pair, first.assumptions, time);
     } catch (const std::runtime_error& error) {
       if (is_never_defined(pair.before, first.assumptions)) return std::nullopt;

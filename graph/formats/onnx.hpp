@@ -27,6 +27,9 @@ struct ReadOptions {
   bool erf_as_tanh = false;
   /// A requirement that is plainly false is an Error at once.
   bool must_be_defined = false;
+  /// A use that the model's opset lacks, or a wrongly declared type, makes a premise: some runtime loads the model.
+  /// But a model that stands in for this graph is undefined with such a premise that the graph does without.
+  const Graph* original = nullptr;
 };
 
 /// Throws Error for a model that makes no sense at any size.

@@ -57,6 +57,39 @@ TEST(Onnx, TheTanhFormOfGeluIsADifferenceUnlessAllowed) {
   EXPECT_EQ(verified(spelled_gelu(1.4142), gelu("tanh"), {.allow_gelu_tanh = true}).verdict.kind, Kind::refuted);
 }
 
+onnx::Model in_opset(Int opset, onnx::Model given) {
+  given.opsets[""] = opset;
+  return given;
+}
+
+TEST(Onnx, ARewriteMayNotUseWhatTheOpsetLacks) {
+  const auto fault = [](const onnx::Model& before, const onnx::Model& after) {
+    const Verdict verdict = verified(before, after).verdict;
+    return verdict.kind == Kind::refuted ? verdict.counterexample->reason : "none";
+  };
+  EXPECT_THAT(fault(in_opset(17, spelled_gelu(std::numbers::sqrt2)), in_opset(17, gelu("none"))),
+              HasSubstr("opset 17 has no Gelu"));
+
+  const auto on_integers = [](Int opset, onnx::Operation node) {
+    onnx::Model result = in_opset(opset, model({std::move(node)}, {integers("zero", {0})}));
+    result.graph.inputs[0].type = DType::i64;
+    return result;
+  };
+  const onnx::Operation max{"Max", {"x", "zero"}, {"y"}};
+  const onnx::Operation relu{"Relu", {"x"}, {"y"}};
+  EXPECT_THAT(fault(on_integers(13, max), on_integers(13, relu)), HasSubstr("opset 13 has no Relu on i64"));
+  EXPECT_EQ(verified(on_integers(13, max), on_integers(14, relu)).verdict.kind, Kind::proved);
+
+  // Whatever runs this original runs the rewrite too.
+  const Verdict lenient = verified(on_integers(13, relu), on_integers(12, relu)).verdict;
+  EXPECT_EQ(lenient.kind, Kind::proved);
+  EXPECT_THAT(lenient.assumptions, Contains(HasSubstr("Relu on i64")));
+
+  onnx::Model misdeclared = model({relu});
+  misdeclared.graph.outputs[0].type = DType::f16;
+  EXPECT_THAT(fault(model({relu}), misdeclared), HasSubstr("'y' is f32, but the file declares it f16"));
+}
+
 TEST(Onnx, AFusedOpIsNotItsStepsToTheBit) {
   const std::vector constants{floats("w", {1, 2, 3, 4, 5, 6, 7, 9}, {4, 2}), floats("b", {1, 2}, {2})};
   const onnx::Model fused = model({{"Gemm", {"x", "w", "b"}, {"y"}}}, constants);

@@ -5,6 +5,7 @@
 #include <stridewise/graph/formats/onnx.hpp>
 #include <stridewise/graph/formats/onnx/identity.hpp>
 #include <stridewise/graph/formats/onnx/inputs.hpp>
+#include <stridewise/graph/formats/onnx/signatures.hpp>
 #include <stridewise/graph/formats/onnx/step.hpp>
 
 namespace stridewise::onnx {
@@ -65,6 +66,10 @@ Body instantiated(Body body, const std::vector<Attribute>& given) {
   return body;
 }
 
+std::optional<DType> tensor_type(const Value& value) {
+  return value && !value->is_token && !value->sequence ? std::optional(value.type()) : std::nullopt;
+}
+
 /// Why a node is not modelled, by the number of its visit.
 using Refusals = std::map<std::size_t, std::string>;
 
@@ -90,6 +95,7 @@ class Reader {
     Scope scope{body, model_.opsets};
     add_inputs(scope);
     const Values outputs = run(scope);
+    check_declared_types(scope);
     for (const ValueInfo& output : body.outputs) {
       if (outputs[graph.outputs.size()]->sequence)
         throw Undecided(fmt::format("the output '{}' is a sequence", output.name));
@@ -127,6 +133,35 @@ class Reader {
     }
     for (const Condition& assumption : options_.assumptions)
       builder_.facts.assume(substitute(assumption, {options_.fixed.begin(), options_.fixed.end()}));
+  }
+
+  void depart(const std::string& premise, std::string_view failure) {
+    if (options_.original != nullptr && std::ranges::count(options_.original->premises, premise) == 0)
+      builder_.graph.require(false, std::string(failure), builder_.place);
+    builder_.add_premise(premise);
+  }
+
+  void check_signature(const Step& step) {
+    std::vector<std::optional<DType>> types(step.input_count());
+    std::ranges::transform(std::span(step.operands).first(types.size()), types.begin(), tensor_type);
+    for (const std::string& use : lacked_by_opset(step.node, step.opset, types))
+      depart(fmt::format("the runtime has {}, which the opset lacks", use),
+             fmt::format("opset {} has no {}", step.opset, use));
+  }
+
+  void check_declared_types(const Scope& scope) {
+    for (const std::vector<ValueInfo>* list : {&scope.body.outputs, &scope.body.value_info}) {
+      for (const ValueInfo& declared : *list) {
+        const auto found = scope.values.find(declared.name);
+        if (!declared.type || found == scope.values.end()) continue;
+        const Value& value = found->second;
+        if (tensor_type(value).value_or(*declared.type) == *declared.type) continue;
+        builder_.place = value->place;
+        depart("the runtime overlooks the types that the file declares wrongly",
+               fmt::format("'{}' is {}, but the file declares it {}", declared.name, info(value.type()).name,
+                           info(*declared.type).name));
+      }
+    }
   }
 
   /// The inputs are in the scope already. Gives the outputs.
@@ -197,6 +232,7 @@ class Reader {
         std::ranges::any_of(step.operands, [](const Value& value) { return value && value->is_token; });
     const bool in_range =
         node.domain.empty() ? oldest_opset <= step.opset && step.opset <= newest_opset : step.opset == 1;
+    if (in_range) check_signature(step);
     if (is_known && in_range && (!follows || node.op == "Identity") && !refusals_.contains(visit)) {
       if (std::optional<Values> results = modelled(step, entry->second, visit)) return *std::move(results);
     }

@@ -6,3 +6,4 @@ source "$(dirname "$0")/../../../tools/sources.sh"
 
 "$python_tools/python" -B graph/tests/onnx/node_tests.py "$1"
 "$python_tools/python" -B graph/tests/onnx/runtime_tests.py "$1"
+"$python_tools/python" -B graph/tests/onnx/schema_tests.py "$1"

@@ -1,11 +1,13 @@
-// Runs models through the interpreter, for conformance.py.
+// Runs models through the interpreter, for the Python checks in this folder.
 //
 // It prints the modelled ops on one line. Then for each path that it reads, it runs that model on its inputs' defaults,
 // saves the outputs over it as a model's initializers, and answers with one line.
+// With --lacked it answers instead with a digit for each node: whether the opset lacks it. Inputs are named by type.
 #include <iostream>
 
 #include <fmt/format.h>
 #include <stridewise/graph/formats/onnx.hpp>
+#include <stridewise/graph/formats/onnx/signatures.hpp>
 #include <stridewise/graph/interpreter.hpp>
 
 namespace stridewise::onnx {
@@ -37,14 +39,27 @@ std::string run_case(const std::string& path) {
   return "ran";
 }
 
+std::string lacked_nodes(const std::string& path) {
+  const ModelPointer model = load(path);
+  std::string digits;
+  for (const Operation& node : model->graph.nodes) {
+    std::vector<std::optional<DType>> types;
+    for (const std::string& name : node.inputs)
+      types.push_back(name.empty() ? std::nullopt : std::optional(parse_dtype(name)));
+    digits += lacked_by_opset(node, model->opsets.at(""), types).empty() ? '0' : '1';
+  }
+  return digits;
+}
+
 }  // namespace
 }  // namespace stridewise::onnx
 
-int main() {
+int main(int count, char** /*arguments*/) {
+  const auto answer = count > 1 ? stridewise::onnx::lacked_nodes : stridewise::onnx::run_case;
   std::cout << fmt::format("{}\n", fmt::join(stridewise::onnx::modelled_ops(), " ")) << std::flush;
   for (std::string path; std::getline(std::cin, path); std::cout << '\n' << std::flush) {
     try {
-      std::cout << stridewise::onnx::run_case(path);
+      std::cout << answer(path);
     } catch (const stridewise::Undecided& open) {
       std::cout << "unmodelled: " << open.what();
     } catch (const stridewise::Error& error) {

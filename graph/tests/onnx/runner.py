@@ -79,8 +79,8 @@ def difference(found: Array, expected: Array) -> str:
 
 
 class Runner:
-    def __init__(self, program: str, folder: str) -> None:
-        self.process = subprocess.Popen([program], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    def __init__(self, program: str, folder: str, *flags: str) -> None:
+        self.process = subprocess.Popen([program, *flags], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
         self.path = Path(folder, "case.onnx")
         self.ops = set(self.answer().split())
 
@@ -90,11 +90,14 @@ class Runner:
         assert line, "the interpreter crashed"
         return str(line).strip()
 
+    def ask(self, model: onnx.ModelProto) -> str:
+        self.path.write_bytes(model.SerializeToString())
+        print(self.path, file=self.process.stdin, flush=True)
+        return self.answer()
+
     def check(self, model: onnx.ModelProto, inputs: Sequence[Array], expected: Sequence[Array], form: str) -> str:
         """Gives "right", or "wrong", "undefined" or "unmodelled" with the cause."""
-        self.path.write_bytes(in_form(model, inputs, form).SerializeToString())
-        print(self.path, file=self.process.stdin, flush=True)
-        answer = self.answer()
+        answer = self.ask(in_form(model, inputs, form))
         if answer != "ran":
             return answer.replace(f"{self.path}: ", "")
         found = [numpy_helper.to_array(tensor) for tensor in onnx.load(self.path).graph.initializer]
