@@ -63,8 +63,9 @@ Verdict decide_model(Solver& solver, const Problem& problem) {
   const Solver::Clock::time_point deadline = solver.deadline;
   const auto prove = [&](Effort effort, int share) {
     const std::string earlier = proof.obstacle;
+    const std::string late = "the time limit was reached";
     if (!for_at_most(solver, time_left(solver) / share, [&] { grounds = proof.prove(effort); }))
-      proof.obstacle = earlier + (earlier.empty() ? "" : "; ") + "the time limit was reached";
+      proof.obstacle = earlier.empty() || earlier == late ? late : earlier + "; " + late;
     return grounds.has_value();
   };
   const auto refute = [&](int share) {

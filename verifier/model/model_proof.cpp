@@ -102,6 +102,8 @@ bool ModelProof::sweeps(Sweep& sweep) {
     obstacle = fmt::format("no proof was found that {} keeps its values", output_name(before, output));
     if (sweep.lost_at)
       obstacle += fmt::format(": from {} on, no node was proved equal to one before", joint.describe(*sweep.lost_at));
+    if (sweep.lost_at && sweep.barred.contains(*sweep.lost_at))
+      obstacle += "; it differs only by a rounded constant, but leads to a rounding, a comparison or an opaque op";
     return false;
   }
   for (Ref ref = joint.first_after(); ref < joint.size() && !after.origins.empty(); ++ref) {

@@ -132,6 +132,10 @@ void Sweep::find_partner(Ref ref, const Candidates& candidates, Constants& const
     if (const std::optional<Match> match = proved(cone, {.same_layout = false, .may_round = !traits.sharp}))
       return accept(ref, *match);
   }
+  const auto holds_if_rounded = [&](const Cone& cone) {
+    return lemmas.prove(cone, {.same_layout = false, .may_round = true}).has_value();
+  };
+  if (first_miss == 0 && traits.sharp && std::ranges::any_of(cones, holds_if_rounded)) barred.insert(ref);
   if (first_miss == 0) first_miss = ref;
   if (!cones.empty()) ++misses;
 }

@@ -46,6 +46,8 @@ class Sweep {
   Lemmas lemmas;
   /// The first node of AFTER from which on no partner was found.
   std::optional<Ref> lost_at;
+  /// Nodes that would have a partner, if a rounded constant could be accepted there.
+  std::set<Ref> barred;
 
  private:
   bool recognise(Ref ref);

@@ -90,6 +90,40 @@ TEST(Onnx, ARewriteMayNotUseWhatTheOpsetLacks) {
   EXPECT_THAT(fault(model({relu}), misdeclared), HasSubstr("'y' is f32, but the file declares it f16"));
 }
 
+TEST(Onnx, AFusedQuantisedProductIsItsSteps) {
+  const auto with_weights = [](std::vector<onnx::Operation> nodes) {
+    onnx::Model result =
+        model(std::move(nodes), {floats("scale", {0.25}),
+                                 {"zero", make_stored(DType::i8, {}, std::vector<Number>{3})},
+                                 {"w", make_stored(DType::i8, {4, 2}, std::vector<Number>{1, -2, 3, 4, 5, 6, -7, 9})}});
+    result.opsets["com.microsoft"] = 1;
+    return result;
+  };
+  const onnx::Model apart = with_weights({{"DynamicQuantizeLinear", {"x"}, {"q", "q_scale", "q_zero"}},
+                                          {"MatMulInteger", {"q", "w", "q_zero", "zero"}, {"whole"}},
+                                          {"Cast", {"whole"}, {"real"}, {{"to", Int{1}}}},
+                                          {"Mul", {"q_scale", "scale"}, {"both"}},
+                                          {"Mul", {"real", "both"}, {"y"}}});
+  const auto fused = [&](const char* zero) {
+    return with_weights({{"DynamicQuantizeMatMul", {"x", "w", "scale", zero}, {"y"}, {}, "com.microsoft"}});
+  };
+  EXPECT_EQ(verified(apart, fused("zero")).verdict.kind, Kind::proved);
+  EXPECT_EQ(verified(apart, fused("")).verdict.kind, Kind::refuted);
+}
+
+TEST(Onnx, ARecurrentOpKeepsItsShape) {
+  const auto after_recurrence = [](const char* op, std::vector<std::string> inputs) {
+    return model({{"Unsqueeze", {"x", "one"}, {"steps"}},
+                  {"RNN", {"steps", "w", "r"}, {"states"}, {{"hidden_size", Int{1}}}},
+                  {op, std::move(inputs), {"y"}}},
+                 {integers("one", {1}), integers("shape", {-1, 1, 1, 1}), floats("w", {1, 2, 3, 4}, {1, 1, 4}),
+                  floats("r", {2}, {1, 1, 1})});
+  };
+  EXPECT_EQ(
+      verified(after_recurrence("Reshape", {"states", "shape"}), after_recurrence("Identity", {"states"})).verdict.kind,
+      Kind::proved);
+}
+
 TEST(Onnx, AFusedOpIsNotItsStepsToTheBit) {
   const std::vector constants{floats("w", {1, 2, 3, 4, 5, 6, 7, 9}, {4, 2}), floats("b", {1, 2}, {2})};
   const onnx::Model fused = model({{"Gemm", {"x", "w", "b"}, {"y"}}}, constants);

@@ -69,6 +69,9 @@ std::vector<Signature> signatures() {
   const Input ordered{{floats}, {integers, 12}, {bf16, 13}};
   const Input quantised{{bytes}, {f8, 19}, {shorts, 21}};
   const Input dequantised{{bytes | i32}, {f8, 19}, {shorts, 21}};
+  const Input byte{{bytes}};
+  const Input linear{{bytes}, {f8, 21}};
+  const Input scale{{f32}, {f16 | bf16, 21}};
   const Input padded{{floats}, {integers, 11}, {bf16 | boolean, 13}, {f8, 21}};
   const Input chosen{{plain}, {bf16, 16}};
   const Input cached{{plain | bf16 | f8}};
@@ -183,6 +186,10 @@ std::vector<Signature> signatures() {
        reducing},
 
       {{{"MatMul"}}, {product}},
+      {{{"ConvInteger", "MatMulInteger"}, 10}, {byte}},
+      {{{"QLinearMatMul"}, 10}, {linear, scale, linear, linear, scale, linear, scale, linear}},
+      {{{"DynamicQuantizeLinear"}, 11}, {{{f32}}}},
+      {{{"GRU", "LSTM", "RNN"}}, {layer, layer, layer, layer, {{i32}}, layer}, {{"layout", 14}}},
       {{{"Gemm"}}, {product}, {}, {3, 0, 10}},
       {{{"Einsum"}, 12}, {{{numbers}, {bf16, 28}}}},
       {{{"Attention"}, 23},

@@ -11,11 +11,11 @@ from onnx.backend.test.case.node import collect_testcases
 from runner import FORMS, Array, Runner
 
 # So that a form which stops being modelled is noticed.
-LEAST_RIGHT = 1466
+LEAST_RIGHT = 1476
 
 # Where the interpreter departs on purpose.
 DEPARTURES = {
-    "test_dynamicquantizelinear_expanded": "a quotient is a tie in float32, and not in float64",
+    "test_dynamicquantizelinear": "a quotient is a tie in float32, and not in float64",
     "test_log1p_special_values": "the logarithm of 0 is undefined, and not -inf",
     "test_logsoftmax_tied_maxima": "the logarithm of 0 is undefined, and not -inf",
     "test_reduce_log_sum_empty_set_expanded": "the logarithm of 0 is undefined, and not -inf",

@@ -290,6 +290,34 @@ def fused_rotations() -> Node:
     return Node("com.microsoft.RotaryEmbedding", [x, positions, floats(6, pairs), floats(6, pairs)], attributes)
 
 
+def quantised() -> Node:
+    def small(kind: type, *shape: int) -> Array:
+        """ONNX Runtime saturates a sum of two large products on some processors."""
+        return np.random.randint(0, 100, shape).astype(kind)
+
+    def scale(*shape: int) -> Array:
+        return np.random.uniform(0.01, 0.05, shape).astype(np.float32)
+
+    kind, columns = pick([np.uint8, np.int8]), pick([(), (4,)])
+    a, a_zero = small(np.uint8, *pick([(3,), (2, 3)]), 5), small(np.uint8)
+    b, b_zero, b_scale, bias = small(kind, 5, 4), small(kind, *columns), scale(*columns), maybe(floats(4))
+    result = [scale(), small(np.uint8)]
+    image = [small(np.uint8, 1, 2, 4, 5), small(np.uint8, 3, 2, 2, 2), maybe(a_zero), maybe(small(np.uint8))]
+    pair = [a, scale(), a_zero, small(np.uint8, 5), scale(), small(np.uint8), *result]
+    spread = floats(*extents(1)) * pick([0, 1, 1]) + pick([0, 3, -3])
+    return pick(
+        [
+            Node("DynamicQuantizeLinear", [spread], {}, 21, ("y", "scale", "zero")),
+            Node("MatMulInteger", [a, b, maybe(a_zero), maybe(b_zero)], {}),
+            Node("ConvInteger", image, {"pads": some(4, 0, 1), "strides": some(2, 1, 2)}),
+            Node("QLinearMatMul", [a, scale(), a_zero, b, b_scale, b_zero, *result], {}),
+            Node("com.microsoft.MatMulIntegerToFloat", [a, b, scale(), b_scale, a_zero, maybe(b_zero), bias], {}),
+            Node("com.microsoft.DynamicQuantizeMatMul", [floats(*a.shape), b, b_scale, maybe(b_zero), bias], {}),
+            Node(pick(["com.microsoft.QLinearAdd", "com.microsoft.QLinearMul"]), pair, {}),
+        ]
+    )
+
+
 GENERATORS: list[Callable[[], Node]] = [
     slices,
     reshapes,
@@ -308,4 +336,5 @@ GENERATORS: list[Callable[[], Node]] = [
     fused_norms,
     fused_attention,
     fused_rotations,
+    quantised,
 ]

@@ -114,6 +114,25 @@ Values top_k(Step& step) {
   return {step.opaque(0, x.type(), shape), step.opaque(1, DType::i64, shape)};
 }
 
+/// The sequence of hidden states, the last of them, and an LSTM's last cell.
+Values recurrent(Step& step) {
+  for (const char* name : {"activation_alpha", "activation_beta", "activations", "clip", "direction", "hidden_size",
+                           "input_forget", "linear_before_reset"})
+    step.ignore(name);
+  for (std::size_t position = 0; position < step.input_count(); ++position) step.optional(position);
+  const Value x = step.floats();
+  const Value recurrence = step.input(2);
+  if (x.rank() != 3 || recurrence.rank() != 3) throw Error("the input and the weights need three axes");
+  if (step.flag("layout")) Step::refuse("layout=1");
+  const Sizes state{recurrence.extent(0), x.extent(1), recurrence.extent(2)};
+  const std::array shapes{Sizes{x.extent(0), state[0], state[1], state[2]}, state, state};
+  Values results(shapes.size());
+  for (std::size_t output = 0; output < shapes.size(); ++output) {
+    if (step.wants(output)) results[output] = step.opaque(output, x.type(), shapes.at(output));
+  }
+  return results;
+}
+
 constexpr auto shapes_only = std::to_array<Translation>({
     {"Acos", elementwise},
     {"Acosh", elementwise},
@@ -126,6 +145,9 @@ constexpr auto shapes_only = std::to_array<Translation>({
     {"BitwiseNot", elementwise},
     {"BitwiseOr", elementwise},
     {"BitwiseXor", elementwise},
+    {"GRU", recurrent},
+    {"LSTM", recurrent},
+    {"RNN", recurrent},
     {"RandomNormal", random},
     {"RandomNormalLike", random},
     {"RandomUniform", random},

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include <stridewise/graph/formats/onnx/ops/activations.hpp>
+#include <stridewise/graph/formats/onnx/ops/windows.hpp>
 
 namespace stridewise::onnx {
 namespace {
@@ -59,8 +60,7 @@ struct Window {
   std::vector<Sizes> pads;
 };
 
-Window filter_window(Step& step) {
-  const Value w = step.like_first(1);
+Window filter_window(Step& step, const Value& w) {
   const Sizes taps = extents_between(w, 2, w.rank());
   const Integers stated = step.integers("kernel_shape").value_or(Integers());
   if (!stated.empty() && stated.size() != taps.size()) throw Error("'kernel_shape' does not fit the rank");
@@ -76,11 +76,8 @@ Value with_bias(Step& step, const Value& y) {
 }
 
 Values conv(Step& step) {
-  Window window = filter_window(step);
-  window.pad_to_same(step.builder.facts);
   if (step.optional(2) || step.node.op != "Conv") step.fuse();
-  return {with_bias(step, apply("conv", {step.input(0), step.like_first(1)},
-                                {window.strides, window.pads, window.dilations, step.integer("group", 1)}))};
+  return {with_bias(step, convolved(step, step.input(0), step.like_first(1)))};
 }
 
 Values fused_conv(Step& step) {
@@ -106,7 +103,7 @@ Values fused_conv(Step& step) {
 /// A convolution of the input, spread out by the strides, with the filters turned round.
 Values conv_transpose(Step& step) {
   const Value x = step.input(0);
-  Window window = filter_window(step);
+  Window window = filter_window(step, step.like_first(1));
   const Int count = std::ssize(window.image);
   const Int groups = step.integer("group", 1);
   if (groups < 1) throw Error("'group' is less than 1");
@@ -221,6 +218,12 @@ constexpr auto translations = std::to_array<Translation>({
 });
 
 }  // namespace
+
+Value convolved(Step& step, const Value& x, const Value& filters) {
+  Window window = filter_window(step, filters);
+  window.pad_to_same(step.builder.facts);
+  return apply("conv", {x, filters}, {window.strides, window.pads, window.dilations, step.integer("group", 1)});
+}
 
 std::span<const Translation> window_translations() { return translations; }
 
