@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 #include <stridewise/graph/formats/onnx/identity.hpp>
+#include <stridewise/graph/formats/onnx/signatures.hpp>
 
 namespace stridewise::onnx {
 namespace {
@@ -50,6 +51,10 @@ std::string identity_of(const Operation& node, const Opsets& opsets, const Model
   // The captured values are operands in this order.
   const std::vector<std::string> read = names_read(node);
   bare.inputs.insert(bare.inputs.end(), read.begin() + std::ssize(node.inputs), read.end());
+  std::erase_if(bare.attributes, [&](const Attribute& attribute) {
+    return std::ranges::count(node.attributes, attribute.name, &Attribute::name) == 1 &&
+           restates_default(node, version, attribute);
+  });
   std::ranges::stable_sort(bare.attributes, {}, &Attribute::name);
   bool random = may_be_random(node, training);
   for (Attribute& attribute : bare.attributes) {

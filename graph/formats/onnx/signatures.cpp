@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <limits>
 #include <unordered_map>
 
 #include <fmt/core.h>
@@ -31,16 +30,6 @@ constexpr Types wide_integers = indices | types<DType::u32, DType::u64>;
 constexpr Types integers = bytes | shorts | wide_integers;
 constexpr Types numbers = floats | integers;
 constexpr Types plain = numbers | boolean;
-
-/// Something that the opsets from `since` to `until` have.
-template <class Feature>
-struct Dated {
-  Feature feature;
-  Int since = 0;
-  Int until = std::numeric_limits<Int>::max();
-
-  [[nodiscard]] bool is_in(Int opset) const { return since <= opset && opset <= until; }
-};
 
 using Input = std::vector<Dated<Types>>;
 

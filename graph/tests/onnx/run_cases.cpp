@@ -2,7 +2,7 @@
 //
 // It prints the modelled ops on one line. Then for each path that it reads, it runs that model on its inputs' defaults,
 // saves the outputs over it as a model's initializers, and answers with one line.
-// With --lacked it answers instead with a digit for each node: whether the opset lacks it. Inputs are named by type.
+// With --schemas it answers instead with a word for each node, whose inputs are named after their types.
 #include <iostream>
 
 #include <fmt/format.h>
@@ -39,23 +39,25 @@ std::string run_case(const std::string& path) {
   return "ran";
 }
 
-std::string lacked_nodes(const std::string& path) {
+std::string judge_nodes(const std::string& path) {
   const ModelPointer model = load(path);
-  std::string digits;
+  std::string words;
   for (const Operation& node : model->graph.nodes) {
     std::vector<std::optional<DType>> types;
     for (const std::string& name : node.inputs)
       types.push_back(name.empty() ? std::nullopt : std::optional(parse_dtype(name)));
-    digits += lacked_by_opset(node, model->opsets.at(""), types).empty() ? '0' : '1';
+    const Int opset = model->opsets.at("");
+    const bool restates = !node.attributes.empty() && restates_default(node, opset, node.attributes[0]);
+    words += !lacked_by_opset(node, opset, types).empty() ? "lacked " : restates ? "default " : "valid ";
   }
-  return digits;
+  return words;
 }
 
 }  // namespace
 }  // namespace stridewise::onnx
 
 int main(int count, char** /*arguments*/) {
-  const auto answer = count > 1 ? stridewise::onnx::lacked_nodes : stridewise::onnx::run_case;
+  const auto answer = count > 1 ? stridewise::onnx::judge_nodes : stridewise::onnx::run_case;
   std::cout << fmt::format("{}\n", fmt::join(stridewise::onnx::modelled_ops(), " ")) << std::flush;
   for (std::string path; std::getline(std::cin, path); std::cout << '\n' << std::flush) {
     try {

@@ -1,4 +1,4 @@
-"""What the reader says that each opset lacks, beside the schemas of the onnx package. Usage: schema_tests.py RUN_CASES"""
+"""What the reader knows of each opset, beside the schemas of the onnx package. Usage: schema_tests.py RUN_CASES"""
 
 import sys
 import tempfile
@@ -8,6 +8,8 @@ from onnx import NodeProto, defs, helper
 from runner import Runner
 
 OPSETS = range(7, 30)
+# So that a default which stops being known is noticed.
+LEAST_DEFAULTS = 2834
 INTEGERS = {f"{sign[0]}{bits}": f"{sign}{bits}" for sign in ("int", "uint") for bits in (8, 16, 32, 64)}
 FLOATS = {"f64": "double", "f32": "float", "f16": "float16", "bf16": "bfloat16"}
 TYPES = {"bool": "bool", "f8e4m3": "float8e4m3fn", "f8e5m2": "float8e5m2"} | FLOATS | INTEGERS
@@ -24,10 +26,13 @@ def schema_of(op: str, opset: int) -> defs.OpSchema | None:
     return None if schema is None or schema.deprecated else schema
 
 
+def versions_of(op: str) -> list[defs.OpSchema]:
+    return [version for opset in OPSETS if (version := schema_of(op, opset))]
+
+
 def uses(op: str, opset: int) -> Iterator[tuple[NodeProto, bool]]:
     """Nodes that each try one thing, and whether the opset has that."""
-    schema = schema_of(op, opset)
-    versions = [version for other in OPSETS if (version := schema_of(op, other))]
+    schema, versions = schema_of(op, opset), versions_of(op)
     width = max(len(version.inputs) for version in versions)
     yield helper.make_node(op, [""] * width, []), schema is not None
     if schema is None:
@@ -42,22 +47,42 @@ def uses(op: str, opset: int) -> Iterator[tuple[NodeProto, bool]]:
         yield helper.make_node(op, [""] * width, [], **{name: 0}), name in schema.attributes
 
 
+def settings(opset: int) -> Iterator[tuple[NodeProto, bool]]:
+    """Nodes with an attribute at what is its default in any op, and whether it is the default of this one."""
+    schemas = [schema for schema in defs.get_all_schemas_with_history() if not schema.domain]
+    values = {a.default_value.SerializeToString(): a.default_value for s in schemas for a in s.attributes.values()}
+    for op in sorted({schema.name for schema in schemas}):
+        schema = schema_of(op, opset)
+        names = {name for version in versions_of(op) for name in version.attributes}
+        for value in values.values():
+            if schema and value.name in names:
+                is_default = value.name in schema.attributes and schema.attributes[value.name].default_value == value
+                yield NodeProto(op_type=op, input=[""] * 3, attribute=[value]), is_default
+
+
 def main() -> int:
-    count = faults = 0
+    tried = defaults = 0
+    faults = []
     with tempfile.TemporaryDirectory() as folder:
-        runner = Runner(sys.argv[1], folder, "--lacked")
-        ops = sorted(op for op in runner.ops - UNCHECKED if defs.has(op))
-        for opset in OPSETS:
-            cases = [use for op in ops for use in uses(op, opset)]
+        runner = Runner(sys.argv[1], folder, "--schemas")
+
+        def judged(cases: list[tuple[NodeProto, bool]], opset: int) -> list[tuple[tuple[NodeProto, bool], str]]:
             graph = helper.make_graph([node for node, _ in cases], "uses", [], [])
             answer = runner.ask(helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)]))
-            for (node, has), lacked in zip(cases, answer, strict=True):
-                if has == (lacked == "1"):
-                    faults += 1
-                    print(f"opset {opset} has={has}: {node.op_type} {node.input} {[a.name for a in node.attribute]}")
-            count += len(cases)
-    print(f"{count} uses of ops beside their schemas, {faults} differ")
-    return int(faults > 0)
+            return list(zip(cases, answer.split(), strict=True))
+
+        ops = sorted(op for op in runner.ops - UNCHECKED if defs.has(op))
+        for opset in OPSETS:
+            used = judged([use for op in ops for use in uses(op, opset)], opset)
+            faults += [(opset, word, node) for (node, has), word in used if has == (word == "lacked")]
+            stated = judged(list(settings(opset)), opset)
+            faults += [(opset, word, node) for (node, right), word in stated if word == "default" and not right]
+            defaults += sum(word == "default" for _, word in stated)
+            tried += len(used) + len(stated)
+    for opset, word, node in faults:
+        print(f"not {word} in opset {opset}: {helper.printable_node(node)}")
+    print(f"{tried} uses of ops beside their schemas, with {defaults} defaults: {len(faults)} differ")
+    return int(bool(faults) or defaults < LEAST_DEFAULTS)
 
 
 if __name__ == "__main__":
