@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <stridewise/verifier/problem.hpp>
 
 namespace stridewise {
@@ -43,7 +43,12 @@ Problem::Problem(Solver& solver, Graph before_graph, Graph after_graph, std::spa
     const auto twin =
         std::ranges::find_if(before.inputs, [&](NodeId other) { return before[other].name == input.name; });
     if (twin == before.inputs.end()) {
-      throw PlacedError(input.place, fmt::format("{} has no input '{}'", before.file, input.name)).in(after.file);
+      std::vector<std::string> names;
+      for (const NodeId other : before.inputs) names.push_back("'" + before[other].name + "'");
+      throw PlacedError(input.place,
+                        fmt::format("{} has no input '{}'. Inputs are matched by name, and it has {}", before.file,
+                                    input.name, names.empty() ? "none" : fmt::to_string(fmt::join(names, ", "))))
+          .in(after.file);
     }
     const Node& given = before[*twin];
     const std::string misfit = fmt::format("the input '{}' is {} here, and {} in {}", input.name, described(input),

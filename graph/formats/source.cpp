@@ -26,6 +26,7 @@ Source read_source(const std::filesystem::path& path) {
 }
 
 Error PlacedError::in(const std::string& file) const {
+  if (place.line == 0) return Error{fmt::format("{}: {}", file, what())};  // The inputs of a file without lines.
   return Error{
       fmt::format("{}:{}{}: {}", file, place.line, place.column > 0 ? fmt::format(":{}", place.column) : "", what())};
 }

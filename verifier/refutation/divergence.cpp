@@ -198,7 +198,8 @@ class Locator {
     if (found.undefined_at && after_.graph.origin_at(*found.undefined_at) != nullptr) {
       after_.site.first = found.undefined_at->line - 1;
       before_.site.first = namesake(after_.first());
-    } else if (found.output < std::min(before_.graph.outputs.size(), after_.graph.outputs.size())) {
+    } else if (const bool at_inputs = found.undefined_at && found.undefined_at->line == 0;
+               !at_inputs && found.output < std::min(before_.graph.outputs.size(), after_.graph.outputs.size())) {
       before_.mark_differing(after_, before_.graph.outputs[found.output]);
       after_.mark_differing(before_, after_.graph.outputs[found.output]);
       start_at_first_namesakes();

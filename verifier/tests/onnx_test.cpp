@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <stridewise/graph/formats/onnx/model.hpp>
 #include <stridewise/verifier/onnx.hpp>
+#include <stridewise/verifier/refutation/findings.hpp>
 
 namespace stridewise {
 namespace {
@@ -122,6 +123,23 @@ TEST(Onnx, ARecurrentOpKeepsItsShape) {
   EXPECT_EQ(
       verified(after_recurrence("Reshape", {"states", "shape"}), after_recurrence("Identity", {"states"})).verdict.kind,
       Kind::proved);
+}
+
+TEST(Onnx, AnOpaqueOpMayRestateItsDefaults) {
+  const auto unique = [](std::vector<onnx::Attribute> attributes) {
+    return model({{"Unique", {"x"}, {"y"}, std::move(attributes)}});
+  };
+  EXPECT_EQ(verified(unique({}), unique({{"sorted", Int{1}}})).verdict.kind, Kind::proved);
+  EXPECT_EQ(verified(unique({}), unique({{"sorted", Int{0}}})).verdict.kind, Kind::unknown);
+}
+
+TEST(Onnx, NoNodeIsBlamedForAnInputThatDoesNotFit) {
+  const onnx::Model before = model({{"Relu", {"x"}, {"y"}}});
+  onnx::Model after = before;
+  after.graph.inputs[0].shape->front() = Int{5};
+  const Verdict verdict = verified(before, after).verdict;
+  ASSERT_EQ(verdict.kind, Kind::refuted);
+  EXPECT_FALSE(verdict.counterexample->findings->divergence.after.first);
 }
 
 TEST(Onnx, AFusedOpIsNotItsStepsToTheBit) {
