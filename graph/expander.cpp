@@ -2,6 +2,7 @@
 
 #include <stridewise/algebra/bounds.hpp>
 #include <stridewise/graph/expander.hpp>
+#include <stridewise/graph/wrapping.hpp>
 
 namespace stridewise {
 namespace {
@@ -17,15 +18,6 @@ struct AtExit {
 };
 template <class Action>
 AtExit(Action) -> AtExit<Action>;
-
-Size wrapped(DType type, const Size& size) {
-  if (type == DType::boolean) return select(ne(size, 0), 1, 0);
-  if (type == DType::i64) return size;
-  if (type == DType::u64) throw Undecided("an index of type u64 is not modelled");
-  const Int period = Int{1} << (8 * info(type).bytes);
-  const Int least = is_signed(type) ? -period / 2 : 0;
-  return floor_mod(size - least, period) + least;
-}
 
 Size as_size(const Term& term, int& steps) {
   if (--steps < 0) throw Undecided("an index that takes so many steps is not modelled");

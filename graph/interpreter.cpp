@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <stridewise/algebra/bounds.hpp>
+#include <stridewise/algebra/layout.hpp>
 #include <stridewise/graph/expander.hpp>
 #include <stridewise/graph/run/tables.hpp>
 
@@ -296,9 +297,8 @@ Arrays make_inputs(const Graph& graph, const Bindings& sizes, const std::functio
 Int element_count(std::span<const Int> shape) { return product(Sizes(shape.begin(), shape.end())).constant_term(); }
 
 std::vector<Int> index_of(Int position, std::span<const Int> shape) {
-  std::vector<Int> index(shape.size());
-  for (std::size_t axis = shape.size(); axis-- > 0; position /= shape[axis]) index[axis] = position % shape[axis];
-  return index;
+  const Shape<Int> index = index_at(Shape<Int>(shape), position);
+  return {index.begin(), index.end()};
 }
 
 }  // namespace stridewise

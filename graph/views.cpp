@@ -2,8 +2,8 @@
 #include <numeric>
 
 #include <stridewise/algebra/reshape.hpp>
-#include <stridewise/graph/expander.hpp>
 #include <stridewise/graph/interpreter.hpp>
+#include <stridewise/graph/one_step.hpp>
 #include <stridewise/graph/views.hpp>
 
 namespace stridewise {
@@ -11,13 +11,11 @@ namespace {
 
 using View = Layout<Int>;
 
-/// Reads operands as tensors, at given sizes.
-class OneNode : public Expander {
+class OneStepAtSizes : public OneStep {
  public:
-  OneNode(const Graph& graph, const Bindings& sizes) : Expander(graph), sizes_(sizes.begin(), sizes.end()) {}
+  OneStepAtSizes(const Graph& graph, const Bindings& sizes) : OneStep(graph), sizes_(sizes.begin(), sizes.end()) {}
 
  private:
-  Scalar element(NodeId id, const Sizes& index) override { return make_read(graph_[id].type, name_of(id), index, {}); }
   Size simplified(const Size& size) override { return substitute(size, sizes_); }
   Condition simplified(const Condition& condition) override { return substitute(condition, sizes_); }
 
@@ -49,7 +47,7 @@ View packed_like(const View& other) {
 
 std::vector<Layout<Int>> layouts_as_views(const Graph& graph, const Bindings& sizes) {
   std::vector<View> layouts;
-  OneNode expander(graph, sizes);
+  OneStepAtSizes expander(graph, sizes);
   const auto layout_of = [&](const Node& node) {
     const Shape<Int> shape = shape_at(node, sizes);
     if (node.operands.empty() || node.is("opaque") || node.is("copy") || std::ranges::count(shape, 0) > 0)

@@ -2,6 +2,7 @@
 #include <bit>
 
 #include <stridewise/verifier/search.hpp>
+#include <stridewise/verifier/smt/limits.hpp>
 
 namespace stridewise {
 namespace {
@@ -55,7 +56,7 @@ std::optional<Bindings> Search::repaired(const Bindings& wanted) {
   std::vector<std::pair<std::string, Int>> order(wanted.begin(), wanted.end());
   std::ranges::shuffle(order, random_);
   Condition formula = problem_.given();
-  const std::chrono::milliseconds patience = std::exchange(solver_.patience, std::chrono::milliseconds(20));
+  const Limits limits(solver_, time_left(solver_), std::chrono::milliseconds(20));
   for (const auto& [name, value] : order) {
     const Size symbol = Size::symbol(name);
     for (const Condition& wish : {eq(symbol, value), gt(symbol, value)}) {
@@ -65,7 +66,6 @@ std::optional<Bindings> Search::repaired(const Bindings& wanted) {
     }
   }
   const Solver::Answer answer = solver_.smallest(formula);
-  solver_.patience = patience;
   return answer.verdict == Satisfiable::yes ? std::optional(restricted(answer.model)) : std::nullopt;
 }
 
@@ -171,7 +171,7 @@ std::optional<Counterexample> Search::near(std::span<const Bindings> wanted, int
 }
 
 std::optional<Counterexample> Search::among(std::span<const std::pair<Case, Condition>> doubts) {
-  const std::chrono::milliseconds patience = std::exchange(solver_.patience, std::chrono::milliseconds(100));
+  const Limits limits(solver_, time_left(solver_), std::chrono::milliseconds(100));
   std::optional<Counterexample> found;
   for (auto doubt = doubts.begin(); doubt != doubts.end() && !found; ++doubt) {
     const Solver::Answer answer = solver_.smallest(doubt->second);
@@ -181,7 +181,6 @@ std::optional<Counterexample> Search::among(std::span<const std::pair<Case, Cond
       continue;
     }
   }
-  solver_.patience = patience;
   return found;
 }
 

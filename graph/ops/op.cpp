@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include <fmt/core.h>
+#include <stridewise/algebra/layout.hpp>
 #include <stridewise/graph/ops/indexing.hpp>
 
 namespace stridewise {
@@ -121,7 +122,8 @@ std::vector<std::size_t> Call::axes(std::string_view name, std::size_t rank) con
   std::iota(result.begin(), result.end(), 0);
   for (const Size& given : has(name) ? sizes(name) : Sizes{}) {
     const std::size_t axis = this->axis(given, rank);
-    if (std::ranges::count(result, axis) > 0) fail(fmt::format("{} repeats axis {}", to_string(sizes(name)), axis));
+    if (std::ranges::count(result, axis) > 0)
+      fail(fmt::format("{} repeats axis {}", to_string(std::span<const Size>(sizes(name))), axis));
     result.push_back(axis);
   }
   return result;
@@ -156,7 +158,8 @@ Sizes Call::broadcast(const Sizes& a, const Sizes& b) {
     const Size& x = a[a.size() - back];
     const Size& y = b[b.size() - back];
     const Condition fits = any({eq(x, y), eq(x, 1), eq(y, 1)});
-    if (!fits.is_true()) require(fits, fmt::format("{} and {} do not broadcast", to_string(a), to_string(b)));
+    if (!fits.is_true())
+      require(fits, fmt::format("{} and {} do not broadcast", to_string(std::span(a)), to_string(std::span(b))));
     result[result.size() - back] = y.constant() ? select(eq(y, 1), x, y) : select(eq(x, 1), y, x);
   }
   return result;
@@ -193,14 +196,8 @@ Size flat_position(const Sizes& index, const Sizes& shape) {
 }
 
 Sizes index_at(const Size& position, const Sizes& shape) {
-  Sizes index(shape.size());
-  Size rest = position;
-  for (std::size_t axis = shape.size(); axis-- > 1;) {
-    index[axis] = floor_mod(rest, shape[axis]);
-    rest = floor_div(rest, shape[axis]);
-  }
-  if (!index.empty()) index[0] = rest;
-  return index;
+  const Shape<Size> index = index_at(Shape<Size>(shape), position);
+  return {index.begin(), index.end()};
 }
 
 Sizes pick(const Sizes& sizes, std::span<const std::size_t> positions) {

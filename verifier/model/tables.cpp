@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include <stridewise/graph/one_step.hpp>
 #include <stridewise/graph/ops/op.hpp>
 #include <stridewise/graph/run/evaluator.hpp>
 #include <stridewise/verifier/model/tables.hpp>
@@ -19,15 +20,6 @@ constexpr Int least_scaled_cells = 256;
 constexpr int roundings_of_a_function = 4;
 /// Of the magnitudes of its terms. The worst case grows with their number, and in f16 would soon admit any value.
 constexpr int roundings_of_a_sum = 8;
-
-/// A node's term, with its operands read by their numbers.
-class OneStep : public Expander {
- public:
-  using Expander::Expander;
-
- private:
-  Scalar element(NodeId id, const Sizes& index) override { return make_read(graph_[id].type, name_of(id), index, {}); }
-};
 
 bool is_affine(const Size& size) {
   return std::ranges::all_of(size.monomials(), [](const Monomial& monomial) {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <stridewise/graph/one_step.hpp>
 #include <stridewise/graph/ops/op.hpp>
 #include <stridewise/verifier/model/valuation.hpp>
 
@@ -7,15 +8,6 @@ namespace stridewise::model {
 namespace {
 
 constexpr int max_open_depth = 6;
-
-/// Gives the index at which a view reads its operand.
-class Reader : public Expander {
- public:
-  using Expander::Expander;
-
- private:
-  Scalar element(NodeId id, const Sizes& index) override { return make_read(graph_[id].type, "", index, {}); }
-};
 
 }  // namespace
 
@@ -78,7 +70,7 @@ int Valuation::open_depth(Ref ref) const {
   if (node.stored() != nullptr) {
     // Without a look at a weight, which may lie far down its file.
     if (is_float(node.type)) return node.stored()->is_uniform() ? 1 : 0;
-    Reader reader(joint.graph_of(ref));
+    OneStep reader(joint.graph_of(ref));
     return node.element(reader, plain_index(node.shape))->kind == Term::Kind::read ? 0 : 1;
   }
   int depth = 1;
@@ -140,7 +132,7 @@ Value Valuation::through_view(Ref ref) {
   const Value below = operand(ref, node.operands[0]);
   const Key step{entries_[ref].loose_form, below.view, entries_[below.base].shape};
   if (const auto found = steps_.find(step); found != steps_.end()) return {below.base, found->second};
-  Reader reader(joint.graph_of(ref));
+  OneStep reader(joint.graph_of(ref));
   const Sizes own_shape = shape({ref});
   const Value value = viewed(below, own_shape, node.element(reader, plain_index(own_shape))->index);
   steps_[step] = value.view;

@@ -3,6 +3,7 @@
 
 #include <stridewise/graph/formats/onnx/closed_form.hpp>
 #include <stridewise/graph/ops/op.hpp>
+#include <stridewise/graph/wrapping.hpp>
 
 namespace stridewise::onnx {
 namespace {
@@ -51,12 +52,12 @@ class Folder : public Expander {
   }
 
   Size wrapped(DType type, const Size& size) {
-    if (type == DType::boolean) return flag(ne(size, 0));
-    if (!is_moderate(size)) give_up();
-    if (type == DType::i64) return size;
-    const Int period = Int{1} << (8 * info(type).bytes);
-    const Int least = is_signed(type) ? -period / 2 : 0;
-    return builder_.facts.shows(in_range(size - least, period)) ? size : floor_mod(size - least, period) + least;
+    if (is_integer(type) && !is_moderate(size)) give_up();
+    if (is_integer(type) && info(type).bytes < 8) {
+      const auto largest = static_cast<Int>(info(type).largest);
+      if (builder_.facts.shows(ge(size, is_signed(type) ? -largest - 1 : 0) && le(size, largest))) return size;
+    }
+    return stridewise::wrapped(type, size);
   }
 
   Size arithmetic(DType type, const Size& size) {
