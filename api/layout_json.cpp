@@ -28,6 +28,18 @@ Expression guarded(const Expression& expression, const Facts& facts) {
   return rewrite_atoms(expression, guard);
 }
 
+/// `[2,3]`, `[2,3]:[1,2]` or `[2,3]:[1,2]+5`.
+Json layout_fields(const std::string& text) {
+  const std::size_t colon = text.find(':');
+  const std::size_t close = text.rfind(']');
+  const std::size_t end =
+      close == std::string::npos || (colon != std::string::npos && close < colon) ? text.size() : close + 1;
+  Json fields{{"shape", text.substr(0, std::min(colon, end))}};
+  if (colon != std::string::npos) fields["strides"] = text.substr(colon + 1, end - colon - 1);
+  if (text.find_first_not_of(' ', end) != std::string::npos) fields["offset"] = text.substr(end);
+  return fields;
+}
+
 }  // namespace
 
 RequestReader::RequestReader(const Json& request) : request_(request) {
@@ -71,6 +83,7 @@ Shape<Size> RequestReader::integers(const Json& value, const std::string& where)
 }
 
 Layout<Size> RequestReader::layout(const Json& value, const std::string& where) {
+  if (value.is_string()) return layout(layout_fields(value.get<std::string>()), where);
   if (!value.is_object() || !value.contains("shape")) throw Error(where + ": expected an object with a \"shape\"");
   for (const auto& [key, unused] : value.get_ref<const Json::object_t&>()) {
     if (key != "shape" && key != "strides" && key != "offset") {

@@ -90,7 +90,11 @@ Arrays given_inputs(const Graph& graph, const Json& request, Bindings& sizes, Pa
   for (const std::string& text : request.value("inputs", std::vector<std::string>())) {
     const auto input =
         std::ranges::find_if(graph.inputs, [&](NodeId id) { return text.starts_with(graph[id].name + "="); });
-    if (input == graph.inputs.end()) throw Error(fmt::format("'{}' is not NAME=FILE with the name of an input", text));
+    if (input == graph.inputs.end()) {
+      std::string names;
+      for (const NodeId id : graph.inputs) names += (names.empty() ? "" : ", ") + graph[id].name;
+      throw Error(fmt::format("'{}' is not NAME=FILE with the name of an input; those are: {}", text, names));
+    }
     const Node& node = graph[*input];
     if (!inputs.emplace(node.name, read_input(node, files.emplace_back(text.substr(node.name.size() + 1)))).second)
       throw Error(fmt::format("the input '{}' is given twice", node.name));

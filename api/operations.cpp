@@ -9,23 +9,12 @@ using namespace lowering;
 
 constexpr std::array convolution_fields{"stride", "padding", "dilation", "groups", "channels_last"};
 
-Json layout_fields(const std::string& text) {
-  const std::size_t colon = text.find(':');
-  const std::size_t close = text.rfind(']');
-  const std::size_t end =
-      close == std::string::npos || (colon != std::string::npos && close < colon) ? text.size() : close + 1;
-  Json fields{{"shape", text.substr(0, std::min(colon, end))}};
-  if (colon != std::string::npos) fields["strides"] = text.substr(colon + 1, end - colon - 1);
-  if (text.find_first_not_of(' ', end) != std::string::npos) fields["offset"] = text.substr(end);
-  return fields;
-}
-
 Epilogue<Layout<Size>> read_epilogue(RequestReader& reader, const Json& request, const std::string& prefix) {
   Epilogue<Layout<Size>> epilogue{.scale = request.value(prefix + "scale", 1.0),
                                   .activation = parse_activation(request.value(prefix + "activation", "none"))};
   for (const Addend addend : all_addends) {
     const std::string field = prefix + std::string(name_of(addend));
-    if (request.contains(field)) epilogue.addends[addend] = read_layout(reader, request[field], field);
+    if (request.contains(field)) epilogue.addends[addend] = reader.layout(request[field], field);
   }
   return epilogue;
 }
@@ -73,12 +62,7 @@ Convolution read_convolution(const Json& request, std::size_t rank) {
   return convolution;
 }
 
-/// `{"B": 2}`, or `["B=2"]`.
 }  // namespace
-
-Layout<Size> read_layout(RequestReader& reader, const Json& value, const std::string& where) {
-  return reader.layout(value.is_string() ? layout_fields(value.get<std::string>()) : value, where);
-}
 
 Int integer_field(const Json& object, const std::string& name, std::optional<Int> otherwise) {
   if (otherwise && !object.contains(name)) return *otherwise;
@@ -117,7 +101,7 @@ OperationRequest::OperationRequest(const Json& request, const std::string& defau
   }
   std::vector<Layout<Size>>& inputs = operation.inputs;
   for (const Json& operand : operands) {
-    inputs.push_back(read_layout(reader, operand, slot_name(input_slots + inputs.size(), operands.size())));
+    inputs.push_back(reader.layout(operand, slot_name(input_slots + inputs.size(), operands.size())));
   }
   const Epilogue<Layout<Size>> between = read_epilogue(reader, request, "inner_");
   Condition fits;
@@ -141,7 +125,7 @@ OperationRequest::OperationRequest(const Json& request, const std::string& defau
     if (request.contains(field) && !request.contains("conv")) throw Error(fmt::format("'{}' needs 'conv'", field));
   }
   operation.output =
-      request.contains("output") ? read_layout(reader, request["output"], "output") : dense(output_shape(operation));
+      request.contains("output") ? reader.layout(request["output"], "output") : dense(output_shape(operation));
   operation.epilogue = read_epilogue(reader, request, "");
   operation.facts = reader.facts();
   operation.facts.assume(fits);

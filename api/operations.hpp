@@ -16,9 +16,6 @@ struct OperationRequest {
   Bindings sizes;  ///< Values of some of the symbols
 };
 
-/// An object, or `[2, 3]`, `[2, 3]:[3, 1]` or `[2, 3]:[3, 1] + 5`.
-Layout<Size> read_layout(RequestReader& reader, const Json& value, const std::string& where);
-
 /// An object, or a list of `NAME=VALUE`.
 Bindings read_sizes(const Json& given);
 lowering::Preferences read_preferences(const Json& request);

@@ -102,7 +102,7 @@ Candidate from_text(const fs::path& input, const lowering::PassOptions& options,
 Report optimize(const Json& request) {
   if (request.value("list", false)) return {list_passes()};
   if (!request.contains("input") || !request.contains("output"))
-    throw Error("it needs a file to read, and -o with a file to write");
+    throw Error("optimize needs a file to read, and -o with a file to write");
   const fs::path input = request.at("input").get<std::string>();
   const fs::path output = request.at("output").get<std::string>();
   const Texts rule_files = request.value("rules", Texts());

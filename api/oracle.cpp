@@ -1,3 +1,5 @@
+#include <ranges>
+
 #include <fmt/format.h>
 #include <stridewise/algebra/time_limit.hpp>
 #include <stridewise/api/layout_answers.hpp>
@@ -10,83 +12,55 @@ namespace {
 struct Op {
   std::string_view name;
   Json (*answer)(const Json& request);
+  std::string_view fields;  ///< Besides `common_fields`
 };
 
-/// A field that is passed over would leave another call judged than the one meant.
-void check_fields(const Json& object, std::string_view where, std::initializer_list<std::string_view> known) {
+constexpr std::string_view common_fields = "op id assume allow_empty";
+
+bool has_word(std::string_view words, std::string_view word) {
+  return std::ranges::any_of(words | std::views::split(' '), [&](auto part) { return std::ranges::equal(part, word); });
+}
+
+/// A field that is passed over would leave another question answered than the one meant.
+void check_fields(const Json& object, std::string_view where, std::string_view own, std::string_view common = "") {
   if (!object.is_object()) return;
-  for (const auto& [key, value] : object.items()) {
-    if (std::ranges::count(known, key) == 0)
-      throw Error(fmt::format("{} has no field '{:.40}'; it has {}", where, key, fmt::join(known, ", ")));
+  for (const auto& [key, unused] : object.get_ref<const Json::object_t&>()) {
+    if (has_word(own, key) || has_word(common, key)) continue;
+    throw Error(
+        fmt::format("{} has no field '{:.40}'; it has {}{}{}", where, key, own, common.empty() ? "" : " ", common));
   }
 }
 
-Json answer_plan(const Json& request) {
-  check_fields(request, "plan",
-               {"op",
-                "id",
-                "einsum",
-                "operands",
-                "output",
-                "dtype",
-                "output_dtype",
-                "target",
-                "alignment",
-                "prefer",
-                "library_only",
-                "fuse",
-                "assume",
-                "allow_empty",
-                "sizes",
-                "scale",
-                "bias",
-                "residual",
-                "activation",
-                "inner_scale",
-                "inner_bias",
-                "inner_residual",
-                "inner_activation",
-                "conv",
-                "stride",
-                "padding",
-                "dilation",
-                "groups",
-                "channels_last",
-                "emit",
-                "name",
-                "explain"});
-  return plan(request).value;
-}
+Json answer_plan(const Json& request) { return plan(request).value; }
 
 Json answer_check_gemm(const Json& request) {
-  check_fields(
-      request, "check_gemm",
-      {"op", "id", "a", "b", "c", "call", "dtype", "output_dtype", "target", "alignment", "assume", "allow_empty"});
   check_fields(RequestReader(request).field("call"), "a call",
-               {"m", "n", "k", "batch", "lda", "ldb", "ldc", "stride_a", "stride_b", "stride_c", "trans_a", "trans_b",
-                "order", "offset_bits"});
+               "m n k batch lda ldb ldc stride_a stride_b stride_c trans_a trans_b order b_first offset_bits");
   return check_gemm(request).value;
 }
 
 // clang-format off
 constexpr std::array ops{
-    Op{"reshape", answer_reshape},
-    Op{"collapse", answer_collapse},
-    Op{"compose", answer_compose},
-    Op{"overlap", answer_overlap},
-    Op{"view", answer_view},
-    Op{"equal", answer_equal},
-    Op{"dense", answer_dense},
-    Op{"in_bounds", answer_in_bounds},
-    Op{"aligned", answer_aligned},
-    Op{"describe", answer_describe},
-    Op{"inverse", answer_inverse},
-    Op{"complement", answer_complement},
-    Op{"divide", answer_divide},
-    Op{"product", answer_product},
-    Op{"holds", answer_holds},
-    Op{"plan", answer_plan},
-    Op{"check_gemm", answer_check_gemm},
+    Op{"reshape", answer_reshape, "layout to"},
+    Op{"collapse", answer_collapse, "layout axes"},
+    Op{"compose", answer_compose, "outer inner"},
+    Op{"overlap", answer_overlap, "layout other"},
+    Op{"view", answer_view, "layout steps"},
+    Op{"equal", answer_equal, "layout other"},
+    Op{"dense", answer_dense, "layout order"},
+    Op{"in_bounds", answer_in_bounds, "layout capacity"},
+    Op{"aligned", answer_aligned, "layout width"},
+    Op{"describe", answer_describe, "layout"},
+    Op{"inverse", answer_inverse, "layout side"},
+    Op{"complement", answer_complement, "layout capacity"},
+    Op{"divide", answer_divide, "layout tiler"},
+    Op{"product", answer_product, "layout grid"},
+    Op{"holds", answer_holds, "condition sizes"},
+    Op{"plan", answer_plan,
+       "einsum operands output dtype output_dtype target alignment prefer library_only fuse sizes scale bias residual "
+       "activation inner_scale inner_bias inner_residual inner_activation conv stride padding dilation groups "
+       "channels_last emit name explain"},
+    Op{"check_gemm", answer_check_gemm, "a b c call dtype output_dtype target alignment"},
 };
 // clang-format on
 
@@ -137,7 +111,9 @@ Json answer(const Json& request) {
   const TimeLimit limit(time_for_a_request);
   const Json& name = RequestReader(request).field("op");
   for (const Op& op : ops) {
-    if (name.is_string() && name.get_ref<const std::string&>() == op.name) return op.answer(request);
+    if (!name.is_string() || name.get_ref<const std::string&>() != op.name) continue;
+    check_fields(request, op.name, op.fields, common_fields);
+    return op.answer(request);
   }
   std::string names;
   for (const Op& op : ops) names += fmt::format("{}{}", names.empty() ? "" : ", ", op.name);

@@ -12,7 +12,7 @@ namespace {
 using namespace lowering;
 
 Layout<Int> constant_layout(RequestReader& reader, const std::string& field) {
-  const Layout<Size> layout = read_layout(reader, reader.field(field), field);
+  const Layout<Size> layout = reader.layout(reader.field(field), field);
   if (const std::optional<Layout<Int>> fixed = constant(layout)) return *fixed;
   throw Undecided(fmt::format("calls are judged at constant sizes only, and {} is {}", field, to_string(layout)));
 }
@@ -144,13 +144,25 @@ ForeignCall read_call(const Json& call) {
                    .transpose_a = call.value("trans_a", false),
                    .transpose_b = call.value("trans_b", false),
                    .column_major = order == "col",
-                   .offset_bits = integer_field(call, "offset_bits", 64)};
+                   .offset_bits = integer_field(call, "offset_bits", 64),
+                   .b_first = call.value("b_first", false)};
   for (const Operand operand : all_operands) {
     read.leading[operand] = integer_field(call, "ld" + buffer_name(operand));
     const std::string stride = "stride_" + buffer_name(operand);
-    read.batch_strides[operand] = integer_field(call, stride, read.batch > 1 ? std::nullopt : std::optional<Int>(0));
+    if (read.batch > 1 && !call.contains(stride))
+      throw Error(fmt::format("a batch of {} needs {}, which is 0 for a matrix that all share", read.batch, stride));
+    read.batch_strides[operand] = integer_field(call, stride, 0);
   }
   return read;
+}
+
+bool is_right_with_b_first(const Contraction& contraction, const Target& target, ForeignCall call) {
+  if (std::exchange(call.b_first, true)) return false;
+  try {
+    return !find_fault(contraction, target, call);
+  } catch (const Undecided&) {
+    return false;
+  }
 }
 
 }  // namespace
@@ -223,7 +235,8 @@ Report check_gemm(const Json& request) {
   c = constant_layout(reader, "c");
   contraction.equation = matmul_equation(a.shape, b.shape);
   read_types(contraction, request, target);
-  const std::optional<CallFault> fault = find_fault(contraction, target, read_call(reader.field("call")));
+  const ForeignCall call = read_call(reader.field("call"));
+  const std::optional<CallFault> fault = find_fault(contraction, target, call);
   if (!fault) {
     return {{{"verdict", "proved"},
              {"reason", target.name + " accepts the call, and it writes exactly c, each element with the right sum"},
@@ -232,7 +245,10 @@ Report check_gemm(const Json& request) {
   Json witness = Json::object();
   if (fault->element) witness["index"] = integers_json(*fault->element);
   if (fault->position) witness["position"] = integers_json(*fault->position);
-  return {{{"verdict", "refuted"}, {"reason", fault->reason}, {"witness", witness}}, Status::refuted};
+  Json report{{"verdict", "refuted"}, {"reason", fault->reason}, {"witness", witness}};
+  if (call.column_major && is_right_with_b_first(contraction, target, call))
+    report["hint"] = "these arguments are proved for a call that passes b before a: --b-first, or \"b_first\": true";
+  return {report, Status::refuted};
 }
 
 }  // namespace stridewise::api

@@ -16,15 +16,16 @@ Command check_gemm_command() {
            {"--n", integer, "Columns of each result matrix", true},
            {"--k", integer, "Terms of each sum", true},
            {"--batch", integer, "Matrices (default: 1)"},
-           {"--lda", integer, "The leading dimension of a", true},
-           {"--ldb", integer, "The leading dimension of b", true},
-           {"--ldc", integer, "The leading dimension of c", true},
-           {"--stride-a", integer, "Elements between the matrices of a"},
-           {"--stride-b", integer, "Elements between the matrices of b"},
-           {"--stride-c", integer, "Elements between the matrices of c"},
-           {"--trans-a", flag, "The call transposes a"},
-           {"--trans-b", flag, "The call transposes b"},
+           {"--lda", integer, "The leading dimension of the call's A", true},
+           {"--ldb", integer, "The leading dimension of the call's B", true},
+           {"--ldc", integer, "The leading dimension of the call's C", true},
+           {"--stride-a", integer, "Elements between the matrices of its A"},
+           {"--stride-b", integer, "Elements between the matrices of its B"},
+           {"--stride-c", integer, "Elements between the matrices of its C"},
+           {"--trans-a", flag, "The call transposes its A"},
+           {"--trans-b", flag, "The call transposes its B"},
            {"--order", text, "row (default) or col"},
+           {"--b-first", flag, "The call passes b as its A and a as its B, as cuBLAS is called on row-major tensors"},
            {"--offset-bits", integer, "The width of the signed integer that holds element offsets (default: 64)"},
            {"--dtype", text, "The inputs' type (default: f32)"},
            {"--output-dtype", text, "The result's type"},
@@ -35,7 +36,8 @@ Command check_gemm_command() {
             request["call"] = arguments;
             return api::check_gemm(request);
           },
-          [](const Json& report) { fmt::print("{}: {}\n", report.value("verdict", ""), report.value("reason", "")); }};
+          [](const Json& report) { fmt::print("{}: {}\n", report.value("verdict", ""), report.value("reason", ""));
+ if (report.contains("hint")) fmt::print("  hint: {}\n", report.value("hint", "")); }};
 }
 
 }  // namespace stridewise::cli

@@ -5,6 +5,8 @@
 #include <fmt/core.h>
 #include <stridewise/algebra/error.hpp>
 
+#include "usage.hpp"
+
 namespace stridewise::cli {
 namespace {
 
@@ -68,19 +70,19 @@ std::vector<Option> with_contraction_options(std::vector<Option> own) {
               {"--library-only", flag, "Use our contraction kernel only where no library call will do"},
               {"--scale", number, "The result is activation(scale*sum + bias + residual)"},
               {"--bias", text, "A tensor that broadcasts to the result"},
-              {"--residual", text, "Another"},
+              {"--residual", text, "A second such tensor"},
               {"--activation", text, "relu, gelu_erf or gelu_tanh"},
               {"--conv", text, "A convolution of images and weights: forward or backward-data"},
               {"--stride", text, "With --conv: one value, or one for each spatial axis, such as 2,1"},
-              {"--padding", text, "The same, or all the low paddings and then all the high ones"},
-              {"--dilation", text, "As --stride"},
-              {"--groups", integer, "With --conv (default: 1)"},
+              {"--padding", text, "With --conv: as --stride, or all the low paddings and then all the high ones"},
+              {"--dilation", text, "With --conv: as --stride"},
+              {"--groups", integer, "With --conv: groups of channels (default: 1)"},
               {"--channels-last", flag, "With --conv: the shapes are NHWC, and the weights' KRSC"},
               {"--then", text, "A third operand, for two matmuls back to back"},
-              {"--inner-scale", number, "With --then: the epilogue of the first product"},
-              {"--inner-bias", text, "Likewise"},
-              {"--inner-residual", text, "Likewise"},
-              {"--inner-activation", text, "Likewise"},
+              {"--inner-scale", number, "With --then: --scale for the first product"},
+              {"--inner-bias", text, "With --then: --bias for the first product"},
+              {"--inner-residual", text, "With --then: --residual for the first product"},
+              {"--inner-activation", text, "With --then: --activation for the first product"},
               {"--fuse", flag, "With --then: one tiled step, which never holds the whole first product"},
               {"--assume", texts, "A fact about the symbols, such as 'B <= 64'"},
               {"--allow-empty", flag, "A symbol in a shape may be 0"},
@@ -93,11 +95,17 @@ Json plan_request(Json arguments) {
     const std::string equation = arguments.value("einsum", ",");
     const auto operands = static_cast<std::size_t>(std::ranges::count(equation, ',')) + 1;
     Json tensors = arguments["tensors"];
+    if (words(tensors[0]).find("->") != std::string::npos)
+      throw Error(fmt::format("an equation goes after its flag: --einsum '{}'", words(tensors[0])));
     if (tensors.size() != operands && tensors.size() != operands + 1) {
-      throw Error(fmt::format("expected {} operand{} and perhaps the result's layout, but there are {} tensors",
+      throw Error(fmt::format("expected {} operand{} and perhaps the result's layout, but got {}",
                               operands, operands == 1 ? "" : "s", tensors.size()));
     }
     if (tensors.size() > operands) {
+      if (words(tensors.back()).ends_with(".npy")) {
+        throw Error(fmt::format("{} is in the place of the result's layout; --save writes the result, and --einsum "
+                                "takes more operands", words(tensors.back())));
+      }
       arguments["output"] = tensors.back();
       tensors.erase(operands);
     }
@@ -105,6 +113,7 @@ Json plan_request(Json arguments) {
   } else {
     arguments["operands"] = Json::array({arguments["a"], arguments["b"]});
   }
+  check_assumptions(arguments, {"tensors", "then", "bias", "residual", "inner_bias", "inner_residual"});
   if (arguments.contains("then")) arguments["operands"].push_back(Json(arguments["then"]));
   if (arguments.contains("size")) arguments["sizes"] = Json(arguments["size"]);
   if (arguments.value("no_copy", false)) arguments["prefer"] = "no-copy";

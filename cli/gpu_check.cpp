@@ -6,14 +6,21 @@
 
 #include "commands.hpp"
 #include "contraction.hpp"
+#include "usage.hpp"
 
 namespace stridewise::cli {
 namespace {
 
 api::Report check(const Json& arguments) {
   const bool judging = arguments.contains("result");
+  for (const auto& item : arguments.items()) {
+    const std::string& key = item.key();
+    if (key == "a" || key == "b" || key == "result") continue;
+    if ((key == "einsum" || key == "dtype" || key == "output_dtype") != judging)
+      throw Error(flag_of(key) + (judging ? " does not apply with --result" : " needs --result"));
+  }
   if (judging ? !arguments.contains("b") : arguments.contains("a"))
-    throw Error("--result and two operands go together");
+    throw Error("a result is judged as in: gpu-check A.npy B.npy --result C.npy");
   return judging ? api::judge_result(plan_request(arguments)) : api::gpu_check(arguments);
 }
 
@@ -55,7 +62,7 @@ Command gpu_check_command() {
   using enum Option::Kind;
   return {"gpu-check",
           "Run plans on the GPU against a float64 reference, or judge a result of your own",
-          {{"--seed", integer, "Of the random cases (default: 1)"},
+          {{"--seed", integer, "The seed of the random cases (default: 1)"},
            {"--random", integer, "How many random plans (default: 240), and a third as many other operations"},
            {"--case", integer, "Run only the case of this number"},
            {"--skip-large", flag, "Leave out the offsets above 2^31, which take 4 GiB on the host and the GPU"},

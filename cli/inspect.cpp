@@ -52,7 +52,7 @@ Command inspect_command() {
           "Print the inferred shapes, the size constraints and the unsupported ops of an ONNX model",
           {{"model", text, "An .onnx file", true},
            {"--brief", flag, "Leave out the shapes of inner values"},
-           {"--assume", texts, "A condition on the sizes, such as 'seq <= 512'"},
+           {"--assume", texts, "A fact about the symbols, such as 'seq <= 512'"},
            {"--trust-shapes", flag, "Give the results of unsupported ops the types and shapes that the file declares"},
            {"--defaults-are-constants", flag, "Take an initializer that is also an input for a constant"}},
           [](const Json& arguments) {

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "commands.hpp"
+#include "usage.hpp"
 
 namespace stridewise::cli {
 namespace {
@@ -21,7 +22,7 @@ namespace {
 /// CLI11 splits a value in square brackets at its commas, unless it ends otherwise. No argument can hold this byte.
 constexpr char shield = '\0';
 
-std::vector<std::string> shielded_in_reverse(std::span<char*> arguments) {
+std::vector<std::string> shielded_in_reverse(std::span<const std::string> arguments) {
   std::vector<std::string> texts(arguments.rbegin(), arguments.rend());
   for (std::string& text : texts) {
     if (text.starts_with('[') && text.ends_with(']')) text += shield;
@@ -100,10 +101,20 @@ int run_program(int argc, char** argv) {
     for (const Option& option : command.options) add(subcommand, option, arguments)->required(option.required);
     subcommand.add_flag("--json", json, "Print one JSON value");
   }
+  std::vector<std::string> words(argv + 1, argv + argc);
+  if (!words.empty() && words[0] == "help") {
+    words.erase(words.begin());
+    words.emplace_back("--help");
+  }
   try {
-    app.parse(shielded_in_reverse({argv + 1, argv + argc}));
+    app.parse(shielded_in_reverse(words));
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : static_cast<int>(api::Status::bad_input);
+    const auto [cause, advice] = misuse_in(table, words, error.what());
+    const api::Status status = fail(api::Status::bad_input, cause, std::ranges::count(words, "--json") > 0);
+    std::fputs((advice + "\n").c_str(), stderr);
+    return static_cast<int>(status);
   }
   const auto chosen = std::ranges::find(table, app.get_subcommands().front()->get_name(), &Command::name);
   return static_cast<int>(run(*chosen, arguments, json));

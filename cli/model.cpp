@@ -9,6 +9,7 @@
 #include "commands.hpp"
 #include "contraction.hpp"
 #include "counterexample.hpp"
+#include "usage.hpp"
 
 namespace stridewise::cli {
 namespace {
@@ -24,10 +25,7 @@ Json model_request(const Json& arguments) {
   constexpr auto taken = std::to_array<std::string_view>(
       {"tensors", "target", "no_copy", "library_only", "size", "steps", "input", "seed", "save", "no_compare"});
   for (const auto& item : arguments.items()) {
-    std::string option = item.key();
-    if (std::ranges::count(taken, option) > 0) continue;
-    std::ranges::replace(option, '_', '-');
-    throw Error(fmt::format("--{} does not apply to a model", option));
+    if (std::ranges::count(taken, item.key()) == 0) throw Error(flag_of(item.key()) + " does not apply to a model");
   }
   if (arguments["tensors"].size() > 1) throw Error("a model comes alone: give its inputs with --input NAME=FILE");
   Json request = arguments;
@@ -80,8 +78,9 @@ Command with_models(Command command, const std::vector<Option>& options, api::Re
   command.options.insert(command.options.end(), options.begin(), options.end());
   command.run = [run, of_tensors = command.run](const Json& arguments) {
     if (!is_model(arguments["tensors"][0])) {
-      if (arguments.contains("steps") || arguments.contains("input") || arguments.contains("no_compare"))
-        throw Error("--steps, --input and --no-compare need a model");
+      for (const char* key : {"steps", "input", "no_compare"}) {
+        if (arguments.contains(key)) throw Error(flag_of(key) + " needs a model in place of the tensors");
+      }
       return of_tensors(arguments);
     }
     api::Report report = run(model_request(arguments));

@@ -26,7 +26,7 @@ Command run_command() {
                                  true},
                                 {"--a-values", text, "A .npy file of a's shape, whose values go into a's layout"},
                                 {"--b-values", text, "The same for b"},
-                                {"--seed", integer, "Of the random values (default: 1)"},
+                                {"--seed", integer, "The seed of the random values (default: 1)"},
                                 {"--device", text, "cpu (default; target cblas) or cuda (target cublas)"},
                                 {"--tune", flag, "Time the best few plans on the GPU, and take the fastest"},
                                 {"--compare-all", flag, "Compare every element, and not a sample of a large result"},

@@ -115,7 +115,7 @@ Command trace_command() {
               {{"log", text,
                 "The output of a run with MIGRAPHX_TRACE_COMPILE=1, or a folder with an ONNX file for each pass", true},
                {"--report", text, "Write the first refuted step, or else the last, as one HTML page"},
-               {"--target", text, "The GEMM library (default rocblas)"}}),
+               {"--target", text, "cblas, cublas, cublaslt, rocblas (default), hipblaslt or cutlass"}}),
           api::trace, print_trace};
 }
 

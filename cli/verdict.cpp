@@ -20,11 +20,11 @@ std::string ranks_of(const Json& report) {
 std::vector<Option> with_proof_options(std::vector<Option> options) {
   using enum Option::Kind;
   options.insert(options.end(),
-                 {{"--assume", texts, "Narrow the sizes, as in 'D % 8 == 0'"},
-                  {"--allow-empty", flag, "Let sizes be 0"},
+                 {{"--assume", texts, "A fact about the symbols, such as 'D % 8 == 0'"},
+                  {"--allow-empty", flag, "A symbol in a shape may be 0"},
                   {"--allow", texts, "gelu-tanh: in ONNX models, GELU's tanh form counts as its erf form"},
                   {"--require", text, "bits or reals: a weaker proof counts as unknown"},
-                  {"--timeout", number, "Seconds for each proof (default 10)"},
+                  {"--timeout", number, "Seconds for each proof (default: 10)"},
                   {"--save-inputs", text, "Write a counterexample's inputs into this folder as .npy files"},
                   {"--emit-smt", text, "Write a proof's obligations into this folder as SMT-LIB"}});
   return options;

@@ -55,19 +55,21 @@ void print_rules(const Json& rules) {
 Command verify_command() {
   return {
       "verify", "Prove that one graph may replace another, for all sizes",
-      with_proof_options({{"before", text, "The original graph", true},
+      with_proof_options({{"before", text, "The original graph: an ONNX model, a .sw file or a MIGraphX dump", true},
                           {"after", text, "The rewritten graph", true},
                           {"--report", text, "Write the verdict, and the graphs around a fault, as one HTML page"}}),
       api::verify, print_verdict};
 }
 
 Command prove_command() {
-  return {
-      "prove", "Prove rewrite rules for all sizes, or find what they lack",
-      with_proof_options({{"files", texts, "Files of rules", true},
+  std::vector<Option> options =
+      with_proof_options({{"files", texts, ".sw files of rules", true},
                           {"--rule", texts, "Only the rule of this name"},
                           {"--jobs", integer, "Rules to prove at once (default: one for each core)"},
-                          {"--no-explain", flag, "Skip the search for missing and needless conditions"}}),
+                          {"--no-explain", flag, "Skip the search for missing and needless conditions"}});
+  std::erase_if(options, [](const Option& option) { return option.name == "--allow"; });  // It is about ONNX's ops.
+  return {
+      "prove", "Prove rewrite rules for all sizes, or find what they lack", options,
       [](const Json& arguments) { return api::prove(arguments, isatty(STDERR_FILENO) != 0 ? show_progress : nullptr); },
       print_rules};
 }

@@ -3,6 +3,7 @@
 #include <stridewise/api/oracle.hpp>
 
 #include "commands.hpp"
+#include "usage.hpp"
 
 namespace stridewise::cli {
 namespace {
@@ -122,13 +123,24 @@ void print_view(const Json& report) {
 }
 
 api::Report run_view(const Json& arguments) {
-  Json request = arguments;
+  Json request = Json::object();
+  Json steps = arguments.value("steps", Json::array());
   for (const char* key : {"shape", "strides", "offset"}) {
     if (arguments.contains(key)) request["layout"][key] = arguments[key];
   }
-  Json& steps = request["steps"] = arguments.value("steps", Json::array());
+  if (!arguments.contains("shape")) {
+    if (request.contains("layout") || steps.empty() || !text(steps[0]).starts_with('['))
+      throw Error("view needs --shape, or a layout such as '[2,3]:[1,2]' before the steps");
+    request["layout"] = steps[0];
+    steps.erase(0);
+  }
+  for (const char* key : {"assume", "allow_empty"}) {
+    if (arguments.contains(key)) request[key] = arguments[key];
+  }
+  check_assumptions(arguments, {"shape", "strides", "offset", "steps", "to"});
   if (arguments.contains("collapse")) steps.push_back("collapse(" + text(arguments["collapse"]) + ")");
   if (arguments.contains("to")) steps.push_back("reshape(" + text(arguments["to"]) + ")");
+  request["steps"] = steps;
   request["op"] = "view";
   Json answer = api::answer(request);
   const bool always = answer["verdict"] == "always";
@@ -147,7 +159,7 @@ Command view_command() {
           {{"steps", Kind::texts,
             "transpose(0,2,1), reshape(A*B,-1), collapse(0,1), split(0,4,-1), broadcast(N,A), flip(0), squeeze(0), "
             "unsqueeze(0), diagonal(0,1), window(0,3), tile(2,4) or a subscript such as [1:, ::2]"},
-           {"--shape", Kind::text, "The sizes, such as B,S,H*D", true},
+           {"--shape", Kind::text, "The sizes, such as B,S,H*D; or put a layout such as [2,3]:[1,2] before the steps"},
            {"--strides", Kind::text, "The strides in elements; without them the layout is dense"},
            {"--offset", Kind::text, "The address of the first element"},
            {"--collapse", Kind::text, "After the steps, merge the axes FIRST,LAST"},

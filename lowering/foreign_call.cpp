@@ -22,7 +22,8 @@ Gemm as_gemm(const Contraction& contraction, const ForeignCall& call) {
   Gemm gemm{extent(call.m, "m"), extent(call.n, "n"), extent(call.k, "k"), extent(call.batch, "batch")};
   const PerOperand<bool> transposed{call.transpose_a, call.transpose_b, false};
   for (const Operand operand : all_operands) {
-    gemm.matrices[operand] = {{operand, contraction.layouts[operand].offset},
+    const Operand tensor = !call.b_first || operand == result ? operand : operand == left ? right : left;
+    gemm.matrices[operand] = {{tensor, contraction.layouts[tensor].offset},
                               call.leading[operand],
                               call.batch_strides[operand],
                               transposed[operand]};
@@ -34,12 +35,11 @@ Gemm as_gemm(const Contraction& contraction, const ForeignCall& call) {
   return gemm;
 }
 
-/// The loops batch, m, n and k, as the caller names them.
-Nest as_called(const Gemm& gemm, bool column_major) {
+/// The loops batch, m, n and k, as the caller names them, with the contraction's operands in its order.
+Nest as_called(const Gemm& gemm, const ForeignCall& call) {
   Nest nest = meaning(gemm);
-  if (!column_major) return nest;
-  std::swap(nest.kept[1], nest.kept[2]);
-  return with_inputs_exchanged(nest);
+  if (call.column_major) std::swap(nest.kept[1], nest.kept[2]);
+  return call.column_major == call.b_first ? nest : with_inputs_exchanged(nest);
 }
 
 /// With no terms, the inputs' strides mean nothing.
@@ -195,11 +195,11 @@ std::optional<CallFault> find_fault(const Contraction& contraction, const Target
   check_valid(contraction, target);
   Gemm gemm = as_gemm(contraction, call);
   if (const auto broken =
-          broken_rule(gemm, target, contraction.dtype, contraction.result_dtype, contraction.alignment)) {
+          broken_rule(gemm, target, contraction.dtype, contraction.result_dtype, contraction.alignment, call.b_first)) {
     return CallFault{fmt::format("{} does not accept the call: {}", target.name, *broken)};
   }
 
-  const Nest called = as_called(gemm, call.column_major);
+  const Nest called = as_called(gemm, call);
   if (std::optional<CallFault> overflow = offset_overflow(called, call.offset_bits)) return overflow;
   guess_witnesses(gemm, called, wanted);
   try {

@@ -18,6 +18,8 @@ struct ForeignCall {
   bool column_major = false;
   /// The width of the signed integer in which the kernel computes element offsets.
   Int offset_bits = 64;
+  /// The call's A is the right operand and its B the left, as when a column-major library computes a row-major product.
+  bool b_first = false;
 };
 
 struct CallFault {

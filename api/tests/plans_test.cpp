@@ -29,6 +29,20 @@ TEST(Plan, GivesTheArgumentsOfItsCalls) {
             Json::parse(R"({"buffer": "a", "offset": 2, "ld": 8, "stride": 0, "transposed": true})"));
 }
 
+TEST(CheckGemm, JudgesACallThatPassesBFirst) {
+  const std::string usual = R"("order": "col", "m": 4, "n": 2, "k": 3, "lda": 4, "ldb": 3, "ldc": 4)";
+  EXPECT_EQ(Json::parse(checked(usual + R"(, "b_first": true)"))["verdict"], "proved");
+  const Json forgotten = Json::parse(checked(usual));
+  EXPECT_EQ(forgotten["verdict"], "refuted");
+  EXPECT_THAT(forgotten.value("hint", ""), HasSubstr("b_first"));
+  EXPECT_THAT(checked(usual + R"(, "b_first": true, "trans_a": true)"),
+              HasSubstr("c[0, 0] gets sum(a[0 + 1*k] * b[0 + 1*k] for k < 3), but should get"));
+  EXPECT_THAT(checked(R"("m": 2, "n": 4, "k": 3, "lda": 3, "ldb": 4, "ldc": 4, "b_first": true)"),
+              HasSubstr("refuted"));
+  EXPECT_THAT(checked(R"("order": "col", "m": 4, "n": 2, "k": 3, "lda": 3, "ldb": 3, "ldc": 4, "b_first": true)"),
+              HasSubstr("lda is 3, but must be at least 4"));
+}
+
 TEST(Plan, TellsBadRequestsFromOpenOnes) {
   EXPECT_THAT(planned(R"("operands": ["[2,3]", "[3,4]"], "dtype": "f8e5m2")"),
               HasSubstr(R"("error":"cublas has no GEMM)"));
@@ -96,8 +110,7 @@ TEST_F(Files, AResultIsJudgedWithoutAGpu) {
   };
   EXPECT_EQ(judged(50.000004).status, Status::done);
   EXPECT_EQ(judged(NAN).status, Status::refuted);
-  EXPECT_THAT(judged(50.01).value["comparison"].get<std::string>(),
-              HasSubstr("1 are wrong, between [1, 1] and [1, 1]"));
+  EXPECT_THAT(judged(50.01).value["comparison"].get<std::string>(), HasSubstr("1 is wrong, between [1, 1] and [1, 1]"));
 }
 
 }  // namespace

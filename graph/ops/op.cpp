@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <stridewise/algebra/layout.hpp>
 #include <stridewise/graph/ops/indexing.hpp>
+#include <stridewise/graph/ops/op_names.hpp>
 
 namespace stridewise {
 namespace {
@@ -39,6 +40,12 @@ Op::Op(std::string_view op_name, std::string_view signature, std::function<Meani
 const Op* find_op(std::string_view name) {
   const auto found = table().find(name);
   return found == table().end() ? nullptr : &found->second;
+}
+
+std::vector<std::string> op_names() {
+  std::vector<std::string> names;
+  for (const auto& [name, op] : table()) names.push_back(name);
+  return names;
 }
 
 void Call::fail(const std::string& cause) const { throw Error(op_.name + ": " + cause); }

@@ -18,14 +18,15 @@ std::string shown(const Size& size) { return to_string(size); }
 template <class S>
 class Rules {
  public:
-  Rules(const GemmOf<S>& gemm, const Target& target, DType inputs, DType results, Int buffer_alignment)
+  Rules(const GemmOf<S>& gemm, const Target& target, DType inputs, DType results, Int buffer_alignment,
+        bool b_first = false)
       : gemm_(gemm),
         target_(target),
         rule_(target.rule_for(inputs)),
         results_(results),
         buffer_alignment_(buffer_alignment),
         type_(info(inputs).name),
-        exchanged_(gemm.matrices[left].start.buffer == right) {
+        exchanged_((gemm.matrices[left].start.buffer == right) != b_first) {
     need(std::ranges::count(rule_.results, results) > 0, "{} inputs give no {} result", type_, info(results).name);
     check_sizes();
     for (const Operand operand : all_operands) {
@@ -162,8 +163,8 @@ class Rules {
 }  // namespace
 
 std::optional<std::string> broken_rule(const Gemm& gemm, const Target& target, DType inputs, DType results,
-                                       Int buffer_alignment) {
-  return Rules(gemm, target, inputs, results, buffer_alignment).broken;
+                                       Int buffer_alignment, bool b_first) {
+  return Rules(gemm, target, inputs, results, buffer_alignment, b_first).broken;
 }
 
 Acceptance acceptance(const GemmOf<Size>& gemm, const Target& target, DType inputs, DType results,

@@ -20,13 +20,13 @@ Condition without_implied_parts(const Condition& condition, const Facts& facts) 
 }  // namespace
 
 void SizeSpace::require_symbol(const std::string& name) const {
-  if (std::ranges::count(symbols, name) == 0) throw Error("there is no size " + name);
+  if (std::ranges::count(symbols, name) == 0) throw Error("a value is given for " + name + ", which is no symbol of the layouts");
 }
 
 std::vector<Int> SizeSpace::values_of(const Bindings& sizes) const {
   std::vector<Int> values;
   for (const std::string& name : symbols) {
-    if (!sizes.contains(name)) throw Error("the size " + name + " needs a value");
+    if (!sizes.contains(name)) throw Error("the size " + name + " needs a value, such as " + name + "=8");
     values.push_back(sizes.at(name));
   }
   for (const auto& [name, value] : sizes) require_symbol(name);

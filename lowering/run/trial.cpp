@@ -247,7 +247,7 @@ std::string to_string(const Judgement& judgement) {
   text = fmt::format("largest error {:.2g} ({:.2g} of the bound) against float64 on {}", judgement.largest_error,
                      judgement.worst_ratio, text);
   if (const auto& first = judgement.first_wrong) {
-    text += fmt::format("; {} are wrong, between {} and {}; c{} is {} and should be {}", judgement.wrong,
+    text += fmt::format("; {} {} wrong, between {} and {}; c{} is {} and should be {}", judgement.wrong, judgement.wrong == 1 ? "is" : "are",
                         to_string(judgement.wrong_from), to_string(judgement.wrong_to), to_string(first->index),
                         first->got, first->expected);
   }

@@ -217,13 +217,15 @@ bool makes_the_products(const Contraction& contraction, const ForeignCall& call)
     const Shape<Int> point = index_at(loops, position);
     const auto at = [&](Operand operand, Int row, Int column, bool transposed) {
       if (transposed != call.column_major) std::swap(row, column);
-      return contraction.layouts[operand].offset + point[0] * call.batch_strides[operand] +
-             row * call.leading[operand] + column;
+      return point[0] * call.batch_strides[operand] + row * call.leading[operand] + column;
     };
     const Int written = at(result, point[1], point[2], false);
     if (point[3] == 0 && !started.insert(written).second) return false;
-    made.insert(
-        {at(left, point[1], point[3], call.transpose_a), at(right, point[3], point[2], call.transpose_b), written});
+    PerOperand<Int> product{at(left, point[1], point[3], call.transpose_a),
+                            at(right, point[3], point[2], call.transpose_b), written};
+    if (call.b_first) std::swap(product[left], product[right]);
+    for (const Operand operand : all_operands) product[operand] += contraction.layouts[operand].offset;
+    made.insert(product);
   }
   return wanted == made;
 }
@@ -242,6 +244,14 @@ ForeignCall hasty_call(const Contraction& contraction) {
     const Layout<Int>& layout = contraction.layouts[operand];
     call.leading[operand] = layout.strides[layout.strides[3] == 1 ? 2 : 3];
     call.batch_strides[operand] = layout.strides[folds || c.shape[1] == 1 ? 0 : 1];
+  }
+  if (below(2) == 0) {  // The same call in the other order, or with that forgotten.
+    call.b_first = true;
+    call.column_major = call.column_major != (below(4) > 0);
+    std::swap(call.m, call.n);
+    std::swap(call.transpose_a, call.transpose_b);
+    std::swap(call.leading[left], call.leading[right]);
+    std::swap(call.batch_strides[left], call.batch_strides[right]);
   }
   const std::array fields{&call.m, &call.n, &call.k, &call.batch, &call.leading[left], &call.batch_strides[result]};
   if (below(4) == 0) *fields.at(static_cast<std::size_t>(below(std::ssize(fields)))) += 2 * below(2) - 1;

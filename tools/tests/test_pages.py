@@ -1,28 +1,15 @@
-import os
-import shutil
 from pathlib import Path
 
 import pytest
 
 from tools.pages import ROOT, Shell, faults_of
 
-PROGRAM = Path(os.environ.get("STRIDEWISE", ROOT / "build/bin/stridewise"))
 PAGES = sorted(page for folder in (".", "docs", "spec") for page in (ROOT / folder).glob("*.md"))
 
 
-@pytest.fixture(scope="session")
-def start(tmp_path_factory: pytest.TempPathFactory) -> Path:
-    """What a reader has after the README's first steps."""
-    folder = tmp_path_factory.mktemp("start")
-    (folder / "examples").symlink_to(ROOT / "examples")
-    Shell(folder, PROGRAM).succeed("python examples/write_models.py")
-    return folder
-
-
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
-def test_page(page: Path, start: Path, tmp_path: Path) -> None:
-    folder = shutil.copytree(start, tmp_path / "reader", symlinks=True)
-    if faults := faults_of(page, Shell(folder, PROGRAM)):
+def test_page(page: Path, shell: Shell) -> None:
+    if faults := faults_of(page, shell):
         pytest.fail("\n\n".join(faults), pytrace=False)
 
 
@@ -64,7 +51,7 @@ OVERLAP = '> {"op":"overlap","layout":{"shape":[2]}}'
         ("`cli/absent.cpp`", "there is no cli/absent.cpp"),
     ],
 )
-def test_a_wrong_page_fails(text: str, fault: str, tmp_path: Path) -> None:
-    page = tmp_path / "page.md"
+def test_a_wrong_page_fails(text: str, fault: str, shell: Shell) -> None:
+    page = shell.folder / "page.md"
     page.write_text(text + "\n")
-    assert fault in faults_of(page, Shell(tmp_path, PROGRAM))[0]
+    assert fault in faults_of(page, shell)[0]

@@ -251,7 +251,10 @@ std::vector<RuleText> read_rules(const Source& source) {
   for (std::size_t position = 0; position < file->blocks.size(); ++position) {
     if (file->blocks[position].kind == Block::Kind::rule) rules.emplace_back(file, position);
   }
-  if (rules.empty()) throw Error(source.name + ": there is no rule in this file");
+  if (rules.empty()) {
+    const bool has_graph = std::ranges::count(file->blocks, Block::Kind::graph, &Block::kind) > 0;
+    throw Error(source.name + ": there is no rule in this file" + (has_graph ? "; `verify` compares graphs" : ""));
+  }
   return rules;
 }
 
@@ -259,7 +262,10 @@ Graph read_graph(const Source& source) {
   return in_file(source.name, [&] {
     const std::vector<Block> blocks = sw::parse_blocks(source.text);
     const auto count = std::ranges::count(blocks, Block::Kind::graph, &Block::kind);
-    if (count != 1) throw Error(fmt::format("{}: one graph is needed in this file, and it has {}", source.name, count));
+    if (count != 1) {
+      const bool has_rules = std::ranges::count(blocks, Block::Kind::rule, &Block::kind) > 0;
+      throw Error(fmt::format("{}: one graph is needed in this file, and it has {}{}", source.name, count, count == 0 && has_rules ? "; `prove` takes rules" : ""));
+    }
     return build(blocks, *std::ranges::find(blocks, Block::Kind::graph, &Block::kind), source.name, {}, 0).rule.before;
   });
 }
