@@ -111,8 +111,6 @@ Report optimize(const Json& request) {
   inputs.push_back(input);
   check_outputs(request, inputs, {output});
   lowering::PassOptions options = pass_options(request);
-  // These write Einsum, which ONNX Runtime crashes on with an empty axis.
-  if (is_onnx(input) && request.value("allow_empty", false)) options.skipped.insert({"permutes", "layouts"});
 
   Json report{{"output", output.string()}, {"written", false}};
   if (!rule_files.empty()) {

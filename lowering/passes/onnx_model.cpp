@@ -72,6 +72,38 @@ void bypass(Body& body, const std::function<bool(std::size_t)>& gives_operand) {
   }
 }
 
+/// Where an Identity is left to name an output, the node that makes its operand takes that name instead.
+void absorb_identities(Body& body, Changes& changes) {
+  // A body may read the old name, or have the new one for a value of its own. So only nodes after the last are renamed.
+  const auto has_body = [](const Operation& node) {
+    return std::ranges::any_of(node.attributes, &onnx::Attribute::as<onnx::BodyPointer>);
+  };
+  const auto last_body = std::find_if(body.nodes.rbegin(), body.nodes.rend(), has_body);
+  std::vector<bool> kept(body.nodes.size(), true);
+  std::unordered_map<std::string, std::string*> made;
+  for (std::size_t position = body.nodes.rend() - last_body; position < body.nodes.size(); ++position) {
+    Operation& node = body.nodes[position];
+    for (std::string& name : node.outputs) made[name] = &name;
+    if (!is_op(node, "Identity") || node.inputs.size() != 1 || node.outputs.size() != 1) continue;
+    const std::string old = node.inputs[0];
+    if (!made.contains(old) || std::ranges::count(body.outputs, old, &onnx::ValueInfo::name) > 0) continue;
+    made[node.outputs[0]] = &(*made[old] = node.outputs[0]);
+    for (Operation& reader : body.nodes) std::ranges::replace(reader.inputs, old, node.outputs[0]);
+    changes.rewrites.push_back({onnx::label_of(node), "no-ops"});
+    kept[position] = false;
+  }
+  keep_nodes(body, kept);
+}
+
+/// A runtime takes 0 for any size, so only an assumption rules that out.
+bool may_be_empty(const Graph& graph) {
+  Facts facts;
+  for (const std::string& symbol : graph.sizes) facts.declare(Size::symbol(symbol), 0);
+  for (const Condition& assumption : graph.assumptions) facts.assume(assumption);
+  return !std::ranges::all_of(graph.sizes,
+                              [&](const std::string& symbol) { return facts.proves(ge(Size::symbol(symbol), 1)); });
+}
+
 /// One reading of the model, whose nodes are in topological order.
 class Round {
  public:
@@ -98,7 +130,15 @@ class Round {
   /// Whether the model has changed, and so this round is of no more use.
   bool rewrite() {
     OnnxWriter writer(*editor_, model_);
-    editor_->can_write = [&](NodeId id) { return writer.can_write(id); };
+    const bool refuses_einsum = may_be_empty(editor_->graph());
+    editor_->can_write = [&](NodeId id) {
+      if (!writer.can_write(id)) return false;
+      if (!refuses_einsum || !writer.is_einsum(id)) return true;
+      const Note note{label_of(editor_->graph(), id),
+                      "an Einsum would crash ONNX Runtime where a size is 0; --assume can rule that out"};
+      if (std::ranges::count(changes_.held, note) == 0) changes_.held.push_back(note);
+      return false;
+    };
     simplify(*editor_, options_, changes_);
     editor_->can_write = nullptr;
 
@@ -125,9 +165,10 @@ class Round {
     }
     body_.nodes = std::move(nodes);
     bypass(body_, [&](std::size_t position) { return aliases.contains(position); });
-    const bool changed = changes_.rewrites.size() > first_rewrite_ || std::ranges::count(live_, false) > 0;
     remove_unused(model_);
-    return changed;
+    if (options_.runs("no-ops")) absorb_identities(body_, changes_);
+    remove_unused(model_);
+    return changes_.rewrites.size() > first_rewrite_ || std::ranges::count(live_, false) > 0;
   }
 
   /// A group becomes one call of a function of the model, whose body is the ops that it had.

@@ -337,6 +337,10 @@ bool OnnxWriter::is_gemm(NodeId id) const {
   return gemm && editor_[*gemm->addend].shape.size() == 1;
 }
 
+bool OnnxWriter::is_einsum(NodeId id) const {
+  return form_of(editor_[id]) == Form::product && !editor_[id].is("matmul") && !as_gemm(id);
+}
+
 std::string OnnxWriter::write(const Gemm& gemm) {
   Names inputs = operand_names(gemm.product);
   if (gemm.swapped) std::swap(inputs[0], inputs[1]);

@@ -37,6 +37,8 @@ class OnnxWriter {
   [[nodiscard]] bool can_write(NodeId id);
   /// Whether the node adds a bias to a product of two matrices that nothing else uses.
   [[nodiscard]] bool is_gemm(NodeId id) const;
+  /// Whether it is a product that neither MatMul nor Gemm can say.
+  [[nodiscard]] bool is_einsum(NodeId id) const;
   /// The name of an initializer with these values.
   std::string integers(const std::vector<Int>& values);
 

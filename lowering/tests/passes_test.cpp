@@ -270,19 +270,25 @@ struct Model : onnx::Model {
     node("Transpose", {input}, output, {{"perm", std::move(order)}});
   }
 
+  void assume_positive(const Words& symbols) {
+    for (const std::string& symbol : symbols) options.assumptions.push_back(ge(Size::symbol(symbol), 1));
+  }
+
   /// The ops of the result, which must be proved equal, and which a second run must leave alone.
   Words ops(const Words& outputs) {
     for (const std::string& name : outputs) graph.outputs.push_back({name, DType::f32});
-    result = onnx::from_bytes(onnx::to_bytes(optimized(*this)));
+    result = onnx::from_bytes(onnx::to_bytes(optimized(*this, options, &changes)));
     const OnnxVerdict proof = verify_onnx(*this, result);
     EXPECT_EQ(proof.verdict.kind, Verdict::Kind::proved) << proof.verdict.reason;
     EXPECT_THAT(proof.when_empty, testing::SizeIs(0));
-    EXPECT_EQ(onnx::to_bytes(optimized(result)), onnx::to_bytes(result));
+    EXPECT_EQ(onnx::to_bytes(optimized(result, options)), onnx::to_bytes(result));
     Words names;
     for (const onnx::Operation& operation : result.graph.nodes) names.push_back(operation.op);
     return names;
   }
 
+  PassOptions options;
+  Changes changes;
   onnx::Model result;
 };
 
@@ -314,9 +320,41 @@ TEST(Onnx, WritesNoEinsumOnAnAxisThatMayBeEmpty) {
   model.input("a", {"P", "M", "K-1"});
   model.input("b", {"P", "N", "K-1"});
   model.input("unused", {"K"});
+  model.assume_positive({"P", "M", "N", "K"});
   model.transpose("b", {0, 2, 1}, "bt");
   model.node("MatMul", {"a", "bt"}, "y");
   EXPECT_THAT(model.ops({"y"}), ElementsAre("Transpose", "MatMul"));
+}
+
+TEST(Onnx, WritesAnEinsumOnlyWhereNoSizeCanBeZero) {
+  const auto with_batch = [](const onnx::Dimension& batch, const Words& positive) {
+    Model model;
+    model.input("a", {batch, 2, 3});
+    model.input("b", {batch, 4, 3});
+    model.assume_positive(positive);
+    model.transpose("b", {0, 2, 1}, "bt");
+    model.node("MatMul", {"a", "bt"}, "y");
+    const Words ops = model.ops({"y"});
+    return std::pair(ops, whats(model.changes.held));
+  };
+  using testing::Pair;
+  EXPECT_THAT(with_batch("B", {}), Pair(ElementsAre("Transpose", "MatMul"), ElementsAre(HasSubstr("a size is 0"))));
+  EXPECT_THAT(with_batch("B", {"B"}), Pair(ElementsAre("Einsum"), IsEmpty()));
+  EXPECT_THAT(with_batch(5, {}), Pair(ElementsAre("Einsum"), IsEmpty()));
+}
+
+TEST(Onnx, LeavesAnIdentityOnlyWhereTwoOutputsAreOneValue) {
+  Model model;
+  model.input("x", {"M", "N"});
+  model.transpose("x", {1, 0}, "t");
+  model.node("Relu", {"t"}, "r");
+  model.transpose("r", {1, 0}, "y");
+  EXPECT_THAT(Model(model).ops({"y"}), ElementsAre("Relu"));
+  model.node("Exp", {"y"}, "e");
+  model.node("Neg", {"e"}, "n");
+  model.node("Identity", {"e"}, "first");
+  model.node("Identity", {"e"}, "second");
+  EXPECT_THAT(model.ops({"n", "first", "second"}), ElementsAre("Relu", "Exp", "Neg", "Identity"));
 }
 
 TEST(Onnx, StaysWithinItsOpset) {
@@ -324,6 +362,7 @@ TEST(Onnx, StaysWithinItsOpset) {
     Model model(opset);
     model.input("a", {"P", "M", "K"});
     model.input("b", {"Q", "N", "K"});
+    model.assume_positive({"P", "Q", "M", "N", "K"});
     model.transpose("b", {0, 2, 1}, "bt");
     model.node("MatMul", {"a", "bt"}, "y");
     EXPECT_EQ(model.ops({"y"}), (opset == 11 ? Words{"Transpose", "MatMul"} : Words{"Einsum"}));
