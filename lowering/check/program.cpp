@@ -45,6 +45,7 @@ class Composition {
     for (std::size_t slot = one_slot; slot < first_temporary_; ++slot)
       values_[slot] = new_input(buffers[slot].layout.shape);
     sizes.demand_one_to_one(operation.output, "the result's elements lie apart");
+    demand_addends_fit(operation.epilogue, operation.output.shape);
   }
 
   void check(const Program& program) {
@@ -61,6 +62,14 @@ class Composition {
   Hypotheses sizes;
 
  private:
+  /// No stage runs for an empty result, so the stages' own guards do not cover that.
+  void demand_addends_fit(const Epilogue<Layout<Size>>& epilogue, const Shape<Size>& shape) {
+    for (const Addend addend : all_addends) {
+      if (const auto& layout = epilogue.addends[addend])
+        sizes.demand(broadcast_addend(addend, *layout, shape).when, "an addend broadcasts");
+    }
+  }
+
   NodeId new_input(const Shape<Size>& shape) {
     return graph_.add_input(std::to_string(graph_.size()), DType::f64, Sizes(shape.begin(), shape.end()));
   }
@@ -163,6 +172,7 @@ class Composition {
                 contraction.result_dtype == intermediate_type(operation_.dtype),
             "an inner epilogue is the operation's");
     require_equal(first_product(), product, "the inner epilogue is applied to the first product");
+    demand_addends_fit(pair->between, contraction.layouts[result].shape);
     return *(between_ = new_input(contraction.layouts[result].shape));
   }
 
@@ -189,12 +199,7 @@ class Composition {
     const NodeId second = graph_.add("matmul", {first, value_of(input_slots + 2)});
     rely_on_requirements();
     sizes.demand(same_shape(graph_[second].shape, operation_.output.shape), "the result has its shape");
-    for (const auto& [epilogue, node] : {std::pair(&pair->between, first), {&operation_.epilogue, second}}) {
-      for (const Addend addend : all_addends) {
-        const auto& layout = epilogue->addends[addend];
-        if (layout) sizes.demand(broadcast_addend(addend, *layout, graph_[node].shape).when, "an addend broadcasts");
-      }
-    }
+    demand_addends_fit(pair->between, graph_[first].shape);
     check_schedule(schedule);
   }
 

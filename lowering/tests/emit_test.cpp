@@ -165,6 +165,18 @@ TEST_F(Emit, AnEmptyOperandMayBeNull) {
   EXPECT_TRUE(trial.judge().right());
 }
 
+TEST_F(Emit, ABiasMustFitAnEmptyResultToo) {
+  Operation layer{Einsum{"mk,kn->mn"}, {named({"M", "K"}), named({"K", "N"})}, named({"M", "N"})};
+  layer.epilogue.addends[bias] = named({"P"});
+  for (const char* name : {"K", "M", "N", "P"}) layer.facts.declare(Size::symbol(name), 0);
+  const ProvedProgram proved = lower(layer, find_target("cblas"));
+  ASSERT_NO_FATAL_FAILURE(load({proved}));
+  const std::vector<std::byte*> nowhere(input_slots + 2);
+  EXPECT_EQ(call(0, nowhere, {2, 0, 3, 3}), "");
+  EXPECT_THAT(call(0, nowhere, {2, 0, 3, 4}), HasSubstr("N == P"));
+  EXPECT_THROW(std::ignore = proved.instantiate(std::array<Int, 4>{2, 0, 3, 4}), Error);
+}
+
 TEST_F(Emit, TheFormsForAmdUseNoneOfNvidiasNames) {
   for (const char* target : {"rocblas", "hipblaslt"}) {
     const std::string source = emit(lower(operation_of(attention(2, 12, 128, 64)), find_target(target)));
