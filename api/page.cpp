@@ -128,6 +128,30 @@ std::string drawing(const Json& nodes) {
                      width, std::ranges::max(rows) * row_pitch + box_height + 8, edges, boxes);
 }
 
+std::string page_of(const Json& report, const std::string& before, const std::string& after) {
+  std::string rows;
+  for (const auto& [heading, text] : details_of(report))
+    rows += fmt::format("<tr><th>{}</th><td>{}</td></tr>\n", escaped(heading), escaped(text));
+  for (const Json& assumption : report.value("assumptions", Json::array()))
+    rows += fmt::format("<tr><th>assuming</th><td>{}</td></tr>\n", escaped(text_of(assumption)));
+  std::string sides;
+  for (const auto& [side, file] : {std::pair("before", before), std::pair("after", after)}) {
+    sides += fmt::format("<section><h2>{}: <span>{}</span></h2>\n{}</section>\n", side, escaped(file),
+                         report.contains("around") ? drawing(report["around"][side]) : "");
+  }
+  const std::string title =
+      escaped(report.value("verdict", "") + ": " + report.value("reason", report.value("exactness", "")));
+  return fmt::format(
+      "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
+      "<meta name=\"viewport\" content=\"width=device-width\">\n<title>{0}</title><style>{1}</style></head>\n"
+      "<body><h1>{0}</h1>\n<table>{2}</table>\n<div class=\"sides\">{3}</div>\n{4}</body></html>\n",
+      title, style, rows, sides,
+      report.contains("around")
+          ? "<p>Red is the first node that differs, and amber a node whose result the other graph "
+            "does not have. Point at a node for its whole name and its operands.</p>"
+          : "");
+}
+
 }  // namespace
 
 Json neighbourhood(const Site& site) {
@@ -174,35 +198,16 @@ Json neighbourhood(const Site& site) {
   return nodes;
 }
 
-std::string page_of(const Json& report, const std::string& before, const std::string& after) {
-  std::string rows;
-  for (const auto& [heading, text] : details_of(report))
-    rows += fmt::format("<tr><th>{}</th><td>{}</td></tr>\n", escaped(heading), escaped(text));
-  for (const Json& assumption : report.value("assumptions", Json::array()))
-    rows += fmt::format("<tr><th>assuming</th><td>{}</td></tr>\n", escaped(text_of(assumption)));
-  std::string sides;
-  for (const auto& [side, file] : {std::pair("before", before), std::pair("after", after)}) {
-    sides += fmt::format("<section><h2>{}: <span>{}</span></h2>\n{}</section>\n", side, escaped(file),
-                         report.contains("around") ? drawing(report["around"][side]) : "");
-  }
-  const std::string title =
-      escaped(report.value("verdict", "") + ": " + report.value("reason", report.value("exactness", "")));
-  return fmt::format(
-      "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
-      "<meta name=\"viewport\" content=\"width=device-width\">\n<title>{0}</title><style>{1}</style></head>\n"
-      "<body><h1>{0}</h1>\n<table>{2}</table>\n<div class=\"sides\">{3}</div>\n{4}</body></html>\n",
-      title, style, rows, sides,
-      report.contains("around")
-          ? "<p>Red is the first node that differs, and amber a node whose result the other graph "
-            "does not have. Point at a node for its whole name and its operands.</p>"
-          : "");
+void Page::offer(Report& report, const std::string& before, const std::string& after) {
+  if (!file_.empty() && !shows_refutation_) text_ = page_of(report.value, before, after);
+  shows_refutation_ |= report.status == Status::refuted;
+  report.value.erase("around");
+  if (!report.value.contains("when_empty")) return;
+  for (Json& empty : report.value["when_empty"]) empty.erase("around");
 }
 
-void save_page(Json& report, const Json& request, const std::string& before, const std::string& after) {
-  if (request.contains("report")) write_file(request.at("report").get<std::string>(), {page_of(report, before, after)});
-  report.erase("around");
-  if (!report.contains("when_empty")) return;
-  for (Json& empty : report["when_empty"]) empty.erase("around");
+void Page::save() const {
+  if (!text_.empty()) write_file(file_, {text_});
 }
 
 }  // namespace stridewise::api

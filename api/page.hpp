@@ -9,10 +9,19 @@ namespace stridewise::api {
 /// The nodes near the first that differs, for the page to draw. A report holds them as "around".
 Json neighbourhood(const Site& site);
 
-/// `report` is that of `verify`, or a step of `trace`.
-std::string page_of(const Json& report, const std::string& before, const std::string& after);
+/// The request's "report" file, if it names one. It shows the first refutation, or else the last verdict.
+class Page {
+ public:
+  explicit Page(const Json& request) : file_(request.value("report", "")) {}
 
-/// Writes the page into the request's "report" file, if it names one, and takes "around" out of the report.
-void save_page(Json& report, const Json& request, const std::string& before, const std::string& after);
+  /// `report` is that of `verify`, or a step of `trace`. It loses "around".
+  void offer(Report& report, const std::string& before, const std::string& after);
+  void save() const;
+
+ private:
+  std::string file_;
+  std::string text_;
+  bool shows_refutation_ = false;
+};
 
 }  // namespace stridewise::api

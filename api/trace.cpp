@@ -103,7 +103,7 @@ Report trace(const Json& request) {
                    {"violations", violations_in(first, violations, left_open)}}}}};
   Json steps = Json::array();
   std::optional<std::size_t> first_fault;
-  bool refuted = false;
+  Page page(request);
   const Dump* with_bodies = first.bodies.empty() ? nullptr : &first;
   for (std::size_t position = 1; position < log.dumps.size(); ++position) {
     const Dump& before = log.dumps[position - 1];
@@ -123,8 +123,7 @@ Report trace(const Json& request) {
     if (!after.bodies.empty()) with_bodies = &after;
     if (after.open_ended) allow_for_a_cut(values, before, after);
     const auto title = [](const Dump& dump) { return fmt::format("{}, line {}", dump.file, dump.first_line()); };
-    save_page(values.value, refuted ? Json::object() : request, title(before), title(after));
-    refuted |= values.status == Status::refuted;
+    page.offer(values, title(before), title(after));
     Json step{{"passes", after.passes}, {"line", after.first_line()}};
     step.update(values.value);
     left_open.clear();
@@ -145,6 +144,7 @@ Report trace(const Json& request) {
                      {"violations", Json::array()}});
     report.status = worst(report.status, Status::unknown);
   }
+  page.save();
   report.value["steps"] = std::move(steps);
   if (first_fault) report.value["first_fault"] = *first_fault;
   return report;

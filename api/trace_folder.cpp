@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 #include <stridewise/api/outputs.hpp>
+#include <stridewise/api/page.hpp>
 #include <stridewise/api/trace_folder.hpp>
 #include <stridewise/api/verdict.hpp>
 #include <stridewise/api/verify.hpp>
@@ -102,7 +103,7 @@ Report trace_folder(const Json& request, Violations& violations) {
   add_violations(start, files[0], request, violations);
   for (Json& violation : start["violations"]) violation["new"] = false;
   Report report{{{"target", violations.target.name}, {"start", std::move(start)}, {"steps", Json::array()}}};
-  bool refuted = false;
+  Page page(request);
   for (std::size_t position = 1; position < files.size(); ++position) {
     Json pair = request;
     pair.update({{"before", files[position - 1].string()}, {"after", files[position].string()}});
@@ -110,14 +111,13 @@ Report trace_folder(const Json& request, Violations& violations) {
       if (pair.contains(folder))
         pair[folder] = fs::path(pair[folder].get<std::string>()) / fmt::format("step{}", position);
     }
-    if (refuted) pair.erase("report");
     Report values;
     try {
-      values = verify(pair);
+      values = compare_files(pair);
     } catch (const Undecided& limit) {
       values = {{{"verdict", "unknown"}, {"reason", limit.what()}}, Status::unknown};
     }
-    refuted |= values.status == Status::refuted;
+    page.offer(values, pair["before"], pair["after"]);
     Json step = step_of(files[position]);
     step["assumptions"] = Json::array();
     step.update(values.value);
@@ -131,6 +131,7 @@ Report trace_folder(const Json& request, Violations& violations) {
                                                                                             : Status::done);
     report.value["steps"].push_back(std::move(step));
   }
+  page.save();
   return report;
 }
 

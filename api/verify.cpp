@@ -8,7 +8,6 @@
 #include <stridewise/verifier/model.hpp>
 
 namespace stridewise::api {
-namespace {
 
 Report compare_files(const Json& request) {
   const VerifyOptions options = verify_options(request);
@@ -34,12 +33,12 @@ Report compare_files(const Json& request) {
   return verdict_report(verdict, before, after, request);
 }
 
-}  // namespace
-
 Report verify(const Json& request) {
   check_outputs(request, {request.at("before").get<std::string>(), request.at("after").get<std::string>()});
   Report report = compare_files(request);
-  save_page(report.value, request, request.at("before"), request.at("after"));
+  Page page(request);
+  page.offer(report, request.at("before"), request.at("after"));
+  page.save();
   return report;
 }
 

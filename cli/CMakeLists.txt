@@ -16,6 +16,7 @@ if(STRIDEWISE_TESTS)
   # That Python has pytest, onnx and onnxruntime.
   if(STRIDEWISE_PYTHON_MODULE)
     add_test(NAME docs COMMAND ${Python_EXECUTABLE} -m pytest --quiet tools/tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-    set_tests_properties(docs PROPERTIES ENVIRONMENT STRIDEWISE=$<TARGET_FILE:stridewise>)
+    add_test(NAME command COMMAND ${Python_EXECUTABLE} -m pytest --quiet cli/tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set_tests_properties(docs command PROPERTIES ENVIRONMENT STRIDEWISE=$<TARGET_FILE:stridewise>)
   endif()
 endif()
