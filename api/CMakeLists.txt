@@ -1,6 +1,11 @@
 find_package(nlohmann_json REQUIRED)
 
 stridewise_layer(api PUBLIC stridewise::gpu nlohmann_json::nlohmann_json PRIVATE stridewise::fuzz)
+# A program takes the layers whole and the lowest first, so that no optimised code calls an unoptimised copy of a template.
+set(layers algebra graph verifier lowering gpu fuzz api)
+list(TRANSFORM layers REPLACE ".+" "$<TARGET_FILE:stridewise::\\0>")
+list(JOIN layers "," layers)
+target_link_options(stridewise_api INTERFACE "LINKER:--whole-archive,${layers},--no-whole-archive")
 # Nothing in them is hot, and the JSON header is large.
 set_source_files_properties(gpu_check.cpp inspect.cpp operations.cpp plans.cpp runs.cpp PROPERTIES COMPILE_OPTIONS -O0)
 set_source_files_properties(counterexample.cpp gemm_violations.cpp outputs.cpp page.cpp trace_folder.cpp

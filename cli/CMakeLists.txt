@@ -7,8 +7,6 @@ target_compile_definitions(stridewise PRIVATE STRIDEWISE_VERSION="${PROJECT_VERS
 # Nothing here is hot, and its headers are large.
 target_compile_options(stridewise PRIVATE -O0)
 target_precompile_headers(stridewise PRIVATE <fmt/format.h> <nlohmann/json.hpp>)
-# The linker keeps the first copy of each template. Put the optimised ones first, or all JSON runs at -O0 too.
-target_link_options(stridewise PRIVATE "LINKER:--whole-archive,$<TARGET_FILE:stridewise_api>,--no-whole-archive")
 stridewise_warnings(stridewise)
 if(STRIDEWISE_TESTS)
   add_test(NAME demo COMMAND ${PROJECT_SOURCE_DIR}/examples/demo.sh)

@@ -8,6 +8,20 @@ function(stridewise_warnings target)
     "$<$<AND:$<COMPILE_LANGUAGE:C,CXX>,$<BOOL:${STRIDEWISE_WERROR}>>:-Werror>")
 endfunction()
 
+# Of each template and inline function the linker keeps the first copy, for all callers. So in a layer's library the
+# files that are built for a short build come last.
+function(stridewise_optimised_first target)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    get_source_file_property(options ${source} COMPILE_OPTIONS)
+    if(options MATCHES "-O[0g]")
+      list(REMOVE_ITEM sources ${source})
+      list(APPEND sources ${source})
+    endif()
+  endforeach()
+  set_target_properties(${target} PROPERTIES SOURCES "${sources}")
+endfunction()
+
 # stridewise_layer(NAME [PUBLIC libraries...] [PRIVATE libraries...])
 # Headers are included as <stridewise/NAME/...>, and only a target that links the layer can see them.
 function(stridewise_layer name)
@@ -25,6 +39,7 @@ function(stridewise_layer name)
   target_include_directories(stridewise_${name} PUBLIC $<BUILD_INTERFACE:${include_root}>)
   target_link_libraries(stridewise_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
   stridewise_warnings(stridewise_${name})
+  cmake_language(EVAL CODE "cmake_language(DEFER CALL stridewise_optimised_first stridewise_${name})")
   stridewise_install(${name})
   install(DIRECTORY ./ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/stridewise/${name}
     FILES_MATCHING PATTERN *.hpp PATTERN *.h PATTERN tests EXCLUDE PATTERN python EXCLUDE PATTERN fuzz EXCLUDE)
