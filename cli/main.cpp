@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <new>
 #include <span>
 
@@ -8,9 +9,11 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <fmt/core.h>
+#include <malloc.h>
 #include <stridewise/algebra/integer.hpp>
 #include <stridewise/api/outputs.hpp>
 #include <stridewise/graph/formats/names.hpp>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "commands.hpp"
@@ -88,6 +91,18 @@ api::Status run(const Command& command, const Json& arguments, bool json) {
   }
 }
 
+/// Starting Z3 fills 16 MiB of tables. In small pages that takes longer than a small proof, so the heap begins with
+/// huge ones where the system has them. A page that is never touched costs nothing.
+void begin_heap_with_huge_pages() {
+  constexpr std::size_t huge_page = std::size_t{2} << 20;
+  constexpr std::size_t bytes = 12 * huge_page;
+  mallopt(M_MMAP_THRESHOLD, bytes + 2 * huge_page);
+  mallopt(M_TRIM_THRESHOLD, 2 * bytes);
+  void* const start = std::aligned_alloc(huge_page, bytes);
+  if (start != nullptr) madvise(start, bytes, MADV_HUGEPAGE);
+  std::free(start);
+}
+
 int run_program(int argc, char** argv) {
   CLI::App app("Exact layouts, proved rewrites and proved GEMM plans for tensor compilers.", "stridewise");
   app.set_version_flag("--version", STRIDEWISE_VERSION);
@@ -98,6 +113,8 @@ int run_program(int argc, char** argv) {
   bool json = false;
   for (const Command& command : table) {
     CLI::App& subcommand = *app.add_subcommand(command.name, command.summary);
+    // Declaring every command's options would take longer than most answers.
+    if (std::find(argv + 1, argv + argc, command.name) == argv + argc) continue;
     for (const Option& option : command.options) add(subcommand, option, arguments)->required(option.required);
     subcommand.add_flag("--json", json, "Print one JSON value");
   }
@@ -126,5 +143,6 @@ int run_program(int argc, char** argv) {
 int main(int argc, char** argv) {
   // Past `ulimit -f` a write then fails as on a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
+  stridewise::cli::begin_heap_with_huge_pages();
   return stridewise::cli::flushed(stridewise::cli::run_program(argc, argv));
 }
