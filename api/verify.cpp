@@ -27,8 +27,7 @@ Report compare_files(const Json& request) {
     return compare_with_dump(before_file, after_file, request);
   const auto& before = std::get<Graph>(before_file);
   const auto& after = std::get<Graph>(after_file);
-  const Verdict verdict =
-      with_model ? verify_model(before, after, options) : stridewise::verify(before, after, options);
+  const Verdict verdict = (with_model ? verify_model : verify_exactly)(before, after, options);
   save_evidence(verdict, request);
   return verdict_report(verdict, before, after, request);
 }

@@ -14,6 +14,8 @@ namespace {
 /// The parts of the time left for the first search for a counterexample, and for the hard look for a proof after it.
 constexpr int first_search_share = 8;
 constexpr int thorough_share = 3;
+/// Of both graphs together.
+constexpr std::size_t most_nodes_to_expand = 100;
 
 /// The nodes within a comprehension or a branch are no whole tensors.
 bool is_flat(const Graph& graph) { return std::ranges::none_of(graph.nodes(), &Node::nested); }
@@ -91,7 +93,22 @@ Verdict decide_model(Solver& solver, const Problem& problem) {
   return {.kind = Verdict::Kind::refuted, .counterexample = std::move(refutation.counterexample)};
 }
 
+/// Expanding a graph whole can take a time that is exponential in its depth, so a deep one is first swept as a model.
+Verdict decide_exactly(Solver& solver, const Problem& problem) {
+  Verdict swept;
+  for_at_most(solver, time_left(solver) / 3 * 2, [&] { swept = decide_model(solver, problem); });
+  const bool exact = swept.kind == Verdict::Kind::proved && swept.exactness != Exactness::rounded_constants;
+  return exact || swept.kind == Verdict::Kind::refuted ? swept : decide(solver, problem);
+}
+
 }  // namespace
+
+Verdict verify_exactly(const Graph& before, const Graph& after, const VerifyOptions& options) {
+  const bool deep = before.size() + after.size() > most_nodes_to_expand;
+  return deep && !options.allow_empty && is_flat(before) && is_flat(after)
+             ? verify_by(decide_exactly, before, after, options)
+             : verify(before, after, options);
+}
 
 Verdict verify_model(const Graph& before, const Graph& after, const VerifyOptions& options) {
   return is_flat(before) && is_flat(after) ? verify_by(decide_model, before, after, options)

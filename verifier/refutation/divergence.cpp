@@ -99,11 +99,11 @@ struct Outline {
   }
 
   void mark_differing(const Outline& other, NodeId result) {
-    std::multimap<Int, const Sketch*> theirs;
-    for (const auto& [id, sketch] : other.sketches) theirs.emplace(sketch.count, &sketch);
+    std::map<Int, std::vector<Sketch>> theirs;
+    for (const auto& [id, sketch] : other.sketches) theirs[sketch.count].push_back(sketch);
     site.differs = never_matched(result, [&](const std::string& tensor) {
-      const auto [from, to] = theirs.equal_range(sketch(tensor)->count);
-      return std::any_of(from, to, [&](const auto& entry) { return sketch(tensor)->has_elements_of(*entry.second); });
+      const Sketch& own = *sketch(tensor);
+      return own.is_among(theirs[own.count]);
     });
   }
 

@@ -62,6 +62,10 @@ bool Sketch::has_elements_of(const Sketch& other) const {
   return gap <= noise * noise_factor + magnitude * precision;
 }
 
+bool Sketch::is_among(std::span<const Sketch> others) const {
+  return std::ranges::any_of(others, [&](const Sketch& other) { return has_elements_of(other); });
+}
+
 void take_sketches(ModelPair& pair, const Experiment& experiment, std::array<Sketches, 2>& sketches) {
   for (const Side side : {original, rewritten}) {
     for (auto& [id, sketch] : sketches.at(side)) {

@@ -21,6 +21,7 @@ struct Sketch {
 
   /// Whether rounding explains how the elements, in row-major order, differ from those of `other`.
   [[nodiscard]] bool has_elements_of(const Sketch& other) const;
+  [[nodiscard]] bool is_among(std::span<const Sketch> others) const;
 };
 
 using Sketches = std::map<NodeId, Sketch>;

@@ -1,4 +1,6 @@
+#include <fmt/core.h>
 #include <gmock/gmock.h>
+#include <stridewise/graph/formats/sw.hpp>
 #include <stridewise/verifier/model.hpp>
 
 namespace stridewise {
@@ -38,6 +40,20 @@ TEST(Model, ProvesManyLayersWithTheWeakestExactnessOfAny) {
   EXPECT_EQ(reordered.kind, Verdict::Kind::proved) << reordered.reason;
   EXPECT_EQ(reordered.exactness, Exactness::reals);
   EXPECT_THAT(reordered.assumptions, testing::Contains("inputs are finite"));
+}
+
+TEST(Model, ADeepGraphOfExactLiteralsIsProvedButNotUpToRounding) {
+  const auto deep = [](const std::string& start, const std::string& layer) {
+    std::string text = "graph deep(x: f32[N, N], w: f32[N, N]) {\ny0 = " + start + "\n";
+    for (int number = 0; number < 40; ++number)
+      text += fmt::format("y{0} = tanh(y{1}) + {2}\n", number + 1, number, fmt::format(fmt::runtime(layer), number));
+    return read_graph({"deep.sw", text + "return y40\n}"});
+  };
+  const Graph before = deep("x / 3", "y{} @ w");
+  EXPECT_EQ(verify_exactly(before, deep("x / 3", "(w.T @ y{}.T).T")).kind, Verdict::Kind::proved);
+  const Graph rounded = deep("x * 0.33333334", "y{} @ w");
+  EXPECT_EQ(verify_model(before, rounded).exactness, Exactness::rounded_constants);
+  EXPECT_NE(verify_exactly(before, rounded, {.timeout = std::chrono::milliseconds(600)}).kind, Verdict::Kind::proved);
 }
 
 TEST(Model, RefutesOneWrongLayerWhereverItIs) {
