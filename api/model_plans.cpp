@@ -44,7 +44,7 @@ Report plan_report(const Graph& graph, const ModelPlan& plan) {
     copied = checked_add(copied, entry.value("copied_bytes", Int{0}));
     launches = checked_add(launches, entry.value("launches", Int{0}));
     if (!planned.program) report.status = Status::unknown;
-    report.value["contractions"].push_back(entry);
+    report.value["contractions"].push_back(std::move(entry));
   }
   for (const lowering::Buffer& buffer : plan.buffers) {
     if (!buffer.is_copy) continue;

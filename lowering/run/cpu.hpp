@@ -21,13 +21,14 @@ struct Machine;
 }
 
 /// A plan made ready to run many times, also from several threads at once. Its GEMMs are calls of OpenBLAS, and its
-/// nests run on our vector kernels. A plan for another target runs too, in plain loops where its types are not BLAS's.
+/// nests run on our vector kernels. A plan for another target runs too: narrow floats through copies in f32, and
+/// integers in plain loops.
 class CpuExecutable {
  public:
   explicit CpuExecutable(const ProvedPlan& proved);
   CpuExecutable(const ProvedPlan& proved, const cpu::Machine& machine);
 
-  /// Throws Error for memory that is misaligned, or a result that overlaps an input.
+  /// Throws Error for memory that is misaligned, or a result that overlaps an input. It heeds a Stoppable.
   void run(const Memory& memory) const;
 
   [[nodiscard]] const ProvedPlan& proved() const;

@@ -21,6 +21,8 @@ double tiniest(DType dtype) {
   return load_element(dtype, one.data());
 }
 
+bool passes_range(DType dtype, double magnitude) { return std::isfinite(magnitude) && magnitude > info(dtype).largest; }
+
 std::string term_of(const std::vector<int>& labels) {
   std::string term;
   for (const int label : labels)
@@ -88,7 +90,7 @@ void Reference::add_levels(const std::vector<std::string>& equations) {
     const Layout<Int>& next = buffers_[slot < buffers_.size() ? slot : one_slot].layout;
     const Layout<Int> made = dense(result_shape(equation, partial.shape, next.shape));
     const Nest nest = indices_of(Contraction{equation, {partial, next, made}}).nest;
-    levels_.push_back({nest, made.shape});
+    levels_.push_back({nest, {kept_layout(nest, left), kept_layout(nest, right)}, made.shape});
     terms_ += static_cast<double>(count(nest.summed));
     products_ *= static_cast<double>(count(nest.summed));
     partial = made;
@@ -115,9 +117,22 @@ Reference::Value Reference::product(std::size_t level, const Shape<Int>& index) 
   const Loop single;
   const Loop& inner = nest.summed.empty() ? single : nest.summed.back();
   const auto outer = std::span(nest.summed).first(std::max<std::size_t>(nest.summed.size(), 1) - 1);
-  const PerOperand<Int> start{address(kept_layout(nest, left), index), address(kept_layout(nest, right), index), 0};
+  const PerOperand<Int> start{address(levels_[level].kept[left], index), address(levels_[level].kept[right], index), 0};
   Value sum;
+  const bool reads_two_inputs = level == 0 && buffers_.size() > input_slots + 1;
+  const auto add_row = [&]<class Real>(Real, const PerOperand<Int>& at) {
+    const Real* const first = reinterpret_cast<const Real*>(zeros_[input_slots]) + at[left];
+    const Real* const second = reinterpret_cast<const Real*>(zeros_[input_slots + 1]) + at[right];
+    Value row;
+    for (Int term = 0; term < inner.extent; ++term) {
+      const double made = double{first[term * inner.strides[left]]} * second[term * inner.strides[right]];
+      row = {row.value + made, row.magnitude + std::abs(made)};
+    }
+    sum = {sum.value + row.value, sum.magnitude + row.magnitude};
+  };
   for_each_point(outer, start, [&](const PerOperand<Int>& at) {
+    if (reads_two_inputs && operation_.dtype == DType::f32) return add_row(float{}, at);
+    if (reads_two_inputs && operation_.dtype == DType::f64) return add_row(double{}, at);
     for (Int term = 0; term < inner.extent; ++term) {
       const Int first = at[left] + term * inner.strides[left];
       add_product(sum, level == 0 ? load(input_slots, first) : earlier(level - 1, first),
@@ -128,7 +143,7 @@ Reference::Value Reference::product(std::size_t level, const Shape<Int>& index) 
 }
 
 Reference::Value Reference::earlier(std::size_t level, Int offset) {
-  auto& [nest, shape, known] = levels_[level];
+  auto& [nest, kept_layouts, shape, known] = levels_[level];
   if (const auto found = known.find(offset); found != known.end()) return found->second;
   remembered_products_ += static_cast<double>(count(nest.summed));
   if (remembered_products_ > most_remembered_products || known.size() > most_remembered) {
@@ -142,6 +157,7 @@ Reference::Value Reference::earlier(std::size_t level, Int offset) {
   // An intermediate that underflows loses as much as one of the least normal magnitude.
   const DType kept = intermediate_type(operation_.dtype);
   if (is_float(kept)) value.magnitude += std::ldexp(tiniest(kept), info(kept).digits);
+  intermediate_may_overflow_ |= passes_range(kept, value.magnitude);
   return known[offset] = value;
 }
 
@@ -214,7 +230,8 @@ Reference::Expected Reference::at(const Shape<Int>& index) {
   const double summing = roundings * std::ldexp(magnitude, 1 - digits) +
                          intermediates * std::ldexp(magnitude, -info(intermediate_type(inputs)).digits);
   const double storing = std::ldexp(std::abs(value) + summing, -info(results).digits);
-  return {value, summing + storing + roundings * tiniest(compute_type(inputs)) + tiniest(results)};
+  return {value, summing + storing + roundings * tiniest(compute_type(inputs)) + tiniest(results),
+          intermediate_may_overflow_ || passes_range(compute_type(inputs), magnitude)};
 }
 
 }  // namespace stridewise::lowering

@@ -17,6 +17,8 @@ class Reference {
   struct Expected {
     double value;
     double bound;
+    /// A step on the way may pass the range of its type, and leave an infinity or NaN.
+    bool may_overflow = false;
   };
   /// Throws Undecided if that would take too long.
   Expected at(const Shape<Int>& index);
@@ -34,6 +36,7 @@ class Reference {
   /// The product of the operands so far with the next. Its elements are remembered by their position.
   struct Level {
     Nest nest;
+    std::array<Layout<Int>, 2> kept;  ///< Where each operand has an element's first term.
     Shape<Int> shape;
     std::unordered_map<Int, Value> known;
   };
@@ -55,6 +58,7 @@ class Reference {
   double terms_;
   double products_ = 1;
   double remembered_products_ = 0;
+  bool intermediate_may_overflow_ = false;
 };
 
 /// The nearest value of the type.

@@ -49,6 +49,7 @@ Judgement compare(const HostTensor& output, Reference reference, Int most_produc
       std::min(judgement.elements, std::max<Int>(2, static_cast<Int>(static_cast<double>(most_products) /
                                                                      (reference.products_for_an_element() + 32))));
   std::mt19937_64 random(static_cast<std::uint64_t>(judgement.elements));
+  bool overflowed = false;
   for (Int sample = 0; sample < judgement.compared; ++sample) {
     // One element from each of `compared` stretches.
     const Int stretch = judgement.elements / judgement.compared;
@@ -58,17 +59,23 @@ Judgement compare(const HostTensor& output, Reference reference, Int most_produc
                          : sample + 1 == judgement.compared ? judgement.elements - 1
                                                             : sample * stretch + std::min(sample, longer) + within;
     const Shape<Int> index = index_at(layout.shape, position);
-    const auto [expected, bound] = reference.at(index);
+    const auto [expected, bound, may_overflow] = reference.at(index);
     const double got = load_element(type, output.zero() + address(layout, index) * info(type).bytes);
     // Infinities and NaN in a user's inputs, or a sum past the result's range, must come out as they would.
-    if (!std::isfinite(got) && (got == rounded(type, expected) || (std::isnan(got) && std::isnan(expected)))) continue;
+    if (std::isinf(got) && got == rounded(type, expected + std::copysign(std::isfinite(bound) ? bound : 0, got)))
+      continue;
+    if (std::isnan(got) && std::isnan(expected)) continue;
+    if (!std::isfinite(got) && may_overflow) {
+      overflowed = true;
+      continue;
+    }
     const double error = std::abs(got - expected);
     if (!(error <= bound) || !std::isfinite(expected)) record(judgement, {index, got, expected});
     judgement.largest_error = std::max(judgement.largest_error, error);
     if (bound > 0) judgement.worst_ratio = std::max(judgement.worst_ratio, error / bound);
   }
   // A right integer, or NaN from a user's NaN, may have the bits of poison.
-  if (judgement.wrong == 0 && judgement.compared == judgement.elements) judgement.unwritten = 0;
+  if (judgement.wrong == 0 && !overflowed && judgement.compared == judgement.elements) judgement.unwritten = 0;
   return judgement;
 }
 
@@ -247,9 +254,9 @@ std::string to_string(const Judgement& judgement) {
   text = fmt::format("largest error {:.2g} ({:.2g} of the bound) against float64 on {}", judgement.largest_error,
                      judgement.worst_ratio, text);
   if (const auto& first = judgement.first_wrong) {
-    text += fmt::format("; {} {} wrong, between {} and {}; c{} is {} and should be {}", judgement.wrong, judgement.wrong == 1 ? "is" : "are",
-                        to_string(judgement.wrong_from), to_string(judgement.wrong_to), to_string(first->index),
-                        first->got, first->expected);
+    text += fmt::format("; {} {} wrong, between {} and {}; c{} is {} and should be {}", judgement.wrong,
+                        judgement.wrong == 1 ? "is" : "are", to_string(judgement.wrong_from),
+                        to_string(judgement.wrong_to), to_string(first->index), first->got, first->expected);
   }
   if (judgement.unwritten > 0) text += fmt::format("; {} were never written", judgement.unwritten);
   if (judgement.stray_writes > 0)

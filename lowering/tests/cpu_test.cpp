@@ -1,9 +1,13 @@
+#include <atomic>
 #include <future>
 #include <random>
+#include <thread>
 
+#include <stridewise/algebra/stop.hpp>
 #include <stridewise/lowering/describe.hpp>
 #include <stridewise/lowering/planner/loops.hpp>
 #include <stridewise/lowering/run/cpu/product.hpp>
+#include <stridewise/lowering/run/cpu/threads.hpp>
 #include <stridewise/lowering/run/samples.hpp>
 #include <stridewise/lowering/run/trial.hpp>
 #include <sys/wait.h>
@@ -23,7 +27,12 @@ void for_each_sample(int count, const std::function<void(Trial&, const cpu::Mach
     Trial trial(contraction, Values::small_integers, 1);
     for (const cpu::Kernels* kernels : cpu::usable_kernels()) {
       SCOPED_TRACE(std::to_string(number) + ": " + contraction.equation + " on " + kernels->name);
-      check(trial, {.kernels = kernels, .threads = 3, .box_bytes = Int{512} << draw(10), .shared_seconds = 0});
+      check(trial, {.kernels = kernels,
+                    .threads = 3,
+                    .box_bytes = Int{512} << draw(10),
+                    .shared_seconds = 0,
+                    .most_call_products = 1000,
+                    .cut_call_side = 7});
     }
   }
 }
@@ -59,6 +68,41 @@ TEST(Cpu, CopiesAndLibraryCallsAreExactInSmallBoxesOnSeveralThreads) {
       expect_right(trial, summary(candidate.plan));
     }
   });
+}
+
+TEST(Cpu, NarrowFloatsAndIntegersAreExact) {
+  for_each_sample(60, [&, number = 0](Trial& sample, const cpu::Machine& machine) mutable {
+    Contraction contraction = sample.contraction;
+    contraction.dtype = contraction.result_dtype =
+        std::array{DType::f16, DType::bf16, DType::i32, DType::f16}.at(number++ % 4);
+    Trial trial(contraction, Values::small_integers, 1);
+    CpuExecutable(lower(contraction, find_target("cutlass")), machine).run(trial.memory());
+    expect_right(trial, std::string(info(contraction.dtype).name));
+  });
+}
+
+TEST(Cpu, AStopEndsTheWorkOfEveryThread) {
+  std::stop_source stop;
+  const Stoppable stoppable(stop.get_token());
+  std::atomic<Int> done = 0;
+  const auto work = [&](Int first, Int end) {
+    for (Int number = first; number < end; ++number) {
+      Stoppable::check();
+      if (++done == 1000) stop.request_stop();
+      while (done > 1000 && !stop.stop_requested()) std::this_thread::yield();
+    }
+  };
+  EXPECT_THROW(cpu::share_out(1'000'000, work), Undecided);
+  EXPECT_LE(done, 1000 + cpu::thread_count());
+}
+
+TEST(Cpu, AnOverflowBeforeGeluIsNoWrongResultButAnUnwrittenElementIs) {
+  Contraction contraction = on_dense("ij,jk", {8, 64}, {64, 8});
+  contraction.epilogue = {.scale = 3e38, .activation = Activation::gelu_erf};
+  Trial trial(contraction, Values::random, 1);
+  run_on_cpu(lower(contraction, find_target("cblas")), trial.memory());
+  expect_right(trial, "GELU of minus infinity");
+  EXPECT_FALSE(trial.judge().right());
 }
 
 bool runs_right(const CpuExecutable& executable) {

@@ -22,6 +22,9 @@ struct Machine {
   Int box_bytes = Int{640} << 10;
   /// Less work than this is not worth waking threads for.
   double shared_seconds = 5e-5;
+  /// Nothing stops a call of OpenBLAS, so a larger one is cut into blocks of the result.
+  double most_call_products = 0x1p36;
+  Int cut_call_side = 2048;
 };
 
 Machine this_machine();

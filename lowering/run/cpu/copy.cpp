@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <bit>
 
+#include <stridewise/algebra/stop.hpp>
 #include <stridewise/lowering/run/cpu/copy.hpp>
 #include <stridewise/lowering/run/cpu/threads.hpp>
 
@@ -146,6 +147,7 @@ Copy::Copy(const Nest& nest, Int element_bytes, const Machine& machine) : elemen
 void Copy::run(const std::byte* from, std::byte* to) const {
   const auto copy_boxes = [&](Int first, Int end) {
     for (Int number = first; number < end; ++number) {
+      Stoppable::check();
       const BoxWalk::Box box = walk_[number];
       shapes_[box.shape].run(from + box.offsets[left] * element_bytes_, to + box.offsets[result] * element_bytes_);
     }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <memory>
 
+#include <stridewise/algebra/stop.hpp>
 #include <stridewise/lowering/run/cpu/product.hpp>
 #include <stridewise/lowering/run/cpu/threads.hpp>
 
@@ -118,6 +119,7 @@ void Product::run_boxes(const PerOperand<std::byte*>& firsts, Int first, Int end
   std::array<std::pair<const std::byte*, std::size_t>, 2> held{};
   BoxWalk::Box next = walk_[first];
   for (Int number = first; number < end; ++number) {
+    Stoppable::check();
     const BoxWalk::Box box = next;
     if (number + 1 < end) next = walk_[number + 1];
     const Program& program = programs_[box.shape];

@@ -1,7 +1,9 @@
 #include <algorithm>
 
 #include <cblas.h>
+#include <stridewise/algebra/stop.hpp>
 #include <stridewise/graph/formats/elements.hpp>
+#include <stridewise/lowering/planner/loops.hpp>
 #include <stridewise/lowering/run/cpu.hpp>
 #include <stridewise/lowering/run/cpu/product.hpp>
 #include <stridewise/lowering/run/cpu/steps.hpp>
@@ -24,6 +26,7 @@ Loop take_last(Loops& loops) {
 /// Integers are summed with wrapping, and floats in f64.
 void run_products(const Nest& nest, DType inputs, DType results, const Bytes& firsts, bool accumulate) {
   const Int input_bytes = info(inputs).bytes;
+  const Int result_bytes = info(results).bytes;
   Loops summed = nest.summed;
   const Loop inner = take_last(summed);
   double sum = 0;
@@ -33,13 +36,23 @@ void run_products(const Nest& nest, DType inputs, DType results, const Bytes& fi
     if (!is_float(inputs)) whole += static_cast<std::uint32_t>(static_cast<Int>(a) * static_cast<Int>(b));
   };
   const std::function<void(const PerOperand<Int>&)> add_row = [&](const PerOperand<Int>& at) {
+    Stoppable::check();
+    if (inputs == DType::i32) {
+      const auto* const a = reinterpret_cast<const std::uint32_t*>(firsts[left]) + at[left];
+      const auto* const b = reinterpret_cast<const std::uint32_t*>(firsts[right]) + at[right];
+      std::uint32_t row = 0;
+      for (Int term = 0; term < inner.extent; ++term)
+        row += a[term * inner.strides[left]] * b[term * inner.strides[right]];
+      whole += row;
+      return;
+    }
     for (Int term = 0; term < inner.extent; ++term) {
       add(load_element(inputs, firsts[left] + (at[left] + term * inner.strides[left]) * input_bytes),
           load_element(inputs, firsts[right] + (at[right] + term * inner.strides[right]) * input_bytes));
     }
   };
   for_each_point(nest.kept, {}, [&](const PerOperand<Int>& at) {
-    std::byte* const element = firsts[result] + at[result] * info(results).bytes;
+    std::byte* const element = firsts[result] + at[result] * result_bytes;
     sum = whole = 0;
     if (accumulate) add(load_element(results, element), 1);
     for_each_point(summed, at, add_row);
@@ -48,11 +61,76 @@ void run_products(const Nest& nest, DType inputs, DType results, const Bytes& fi
 }
 
 void run_conversion(const Nest& nest, DType from, DType to, const Bytes& firsts) {
-  for_each_point(nest.kept, {}, [&](const PerOperand<Int>& at) {
-    store_element(to, firsts[result] + at[result] * info(to).bytes,
-                  load_element(from, firsts[left] + at[left] * info(from).bytes));
+  Loops outer = nest.kept;
+  const Loop inner = take_last(outer);
+  const Int from_bytes = info(from).bytes;
+  const Int to_bytes = info(to).bytes;
+  for_each_point(outer, {}, [&](const PerOperand<Int>& at) {
+    Stoppable::check();
+    for (Int place = 0; place < inner.extent; ++place) {
+      store_element(to, firsts[result] + (at[result] + place * inner.strides[result]) * to_bytes,
+                    load_element(from, firsts[left] + (at[left] + place * inner.strides[left]) * from_bytes));
+    }
   });
 }
+
+/// Products of narrow floats on the vector kernel, between dense copies in f32.
+struct WidenedProducts {
+  /// Nothing where the copies would cost more than they save.
+  static std::optional<WidenedProducts> of(Nest nest, DType inputs, DType results, const Machine& machine) {
+    constexpr double least_products_an_element = 2;
+    constexpr double most_elements = 1 << 29;
+    if (nest.copy || !is_float(inputs) || compute_type(inputs) != DType::f32) return std::nullopt;
+    PerOperand<Nest> conversions;
+    double elements = 0;
+    for (const Operand operand : all_operands) {
+      conversions[operand] = made_dense(nest, operand);
+      elements += real(count(conversions[operand].kept));
+    }
+    const double products = real(count(nest.kept)) * real(count(nest.summed));
+    if (products == 0 || products < least_products_an_element * elements || elements > most_elements)
+      return std::nullopt;
+    const Product product(best_tiling(normalize(nest), sizeof(float), machine), sizeof(float), *machine.kernels);
+    return WidenedProducts{conversions, product, inputs, results};
+  }
+
+  void operator()(const Bytes& firsts) const {
+    PerOperand<std::vector<float>> copies;
+    Bytes wide;
+    for (const Operand operand : all_operands) {
+      copies[operand].resize(static_cast<std::size_t>(count(conversions[operand].kept)));
+      wide[operand] = reinterpret_cast<std::byte*>(copies[operand].data());
+    }
+    for (const Operand input : {left, right})
+      run_conversion(conversions[input], inputs, DType::f32, {firsts[input], nullptr, wide[input]});
+    product.run(wide);
+    run_conversion(conversions[result], DType::f32, results, {wide[result], nullptr, firsts[result]});
+  }
+
+  PerOperand<Nest> conversions;
+  Product product;
+  DType inputs, results;
+
+ private:
+  /// Gives the operand dense strides in the order of its own. The result is the copy to those, or for the result back.
+  static Nest made_dense(Nest& nest, Operand operand) {
+    std::vector<Loop*> moving;
+    for (Loops* loops : {&nest.kept, &nest.summed}) {
+      for (Loop& loop : *loops) {
+        if (loop.strides[operand] != 0) moving.push_back(&loop);
+      }
+    }
+    std::ranges::sort(moving, {}, [&](const Loop* loop) { return std::abs(loop->strides[operand]); });
+    Nest conversion{.copy = true};
+    for (Int stride = 1; Loop* const loop : moving) {
+      PerOperand<Int> strides{std::exchange(loop->strides[operand], stride), 0, stride};
+      if (operand == result) std::swap(strides[left], strides[result]);
+      if (loop->extent != 1) conversion.kept.insert(conversion.kept.begin(), {loop->extent, strides});
+      stride = checked_mul(stride, loop->extent);
+    }
+    return conversion;
+  }
+};
 
 template <class Real, class Routine>
 void call_blas(Routine routine, const Call& call, const PerOperand<Matrix>& matrices, const Bytes& firsts) {
@@ -145,6 +223,9 @@ class LibraryCalls {
     one_.repeats = one_.pointer_array = {};
     one_.batch = {};
     for (Matrix& matrix : one_.matrices) matrix.start.offset = 0;
+    if (real(gemm.m.total) * real(gemm.n.total) * real(gemm.k.total) > machine.most_call_products) {
+      for (Extent* side : {&one_.m, &one_.n}) side->per_call = std::min(side->per_call, machine.cut_call_side);
+    }
     if (count_calls(one_) == 1) for_each_call(one_, [&](const Call& call) { only_call_ = call; });
   }
 
@@ -153,6 +234,7 @@ class LibraryCalls {
       for (Int number = first; number < end; ++number) {
         const Bytes corner = moved(firsts, matrices_[number].offsets);
         const auto make = [&](const Call& call) {
+          Stoppable::check();
           multiply_matrices(call, one_.matrices, inputs_, results_, moved(corner, call.offsets));
         };
         only_call_ ? make(*only_call_) : for_each_call(one_, make);
@@ -198,8 +280,11 @@ Work work_of(const Plan& plan, const Contraction& contraction, const Machine& ma
 }
 
 PreparedStep prepare(const Step& step, DType inputs, DType results, const Machine& machine) {
-  if (const Gemm* gemm = std::get_if<Gemm>(&step)) return LibraryCalls(*gemm, inputs, results, machine);
   const Nest nest = meaning(step);
+  if (!is_blas_type(inputs)) {
+    if (const auto widened = WidenedProducts::of(nest, inputs, results, machine)) return *widened;
+  }
+  if (const Gemm* gemm = std::get_if<Gemm>(&step)) return LibraryCalls(*gemm, inputs, results, machine);
   const Int bytes = info(inputs).bytes;
   if (!has_vector_kernel(nest, inputs, results)) {
     return [=](const Bytes& firsts) {

@@ -6,6 +6,7 @@
 
 #include <cblas.h>
 #include <pthread.h>
+#include <stridewise/algebra/stop.hpp>
 #include <stridewise/lowering/run/cpu/threads.hpp>
 
 namespace stridewise::lowering::cpu {
@@ -15,16 +16,22 @@ struct Job {
   const std::function<void(Int, Int)>& work;
   Int count;
   Int threads;
+  std::stop_token stop = Stoppable::token();
   std::atomic<Int> next = 0;
   std::atomic<Int> helpers = 0;
 
   /// Ranges shrink as the work runs out, so that few are handed out and all threads end together.
   void take_turns() {
     const Int least = std::max<Int>(1, count / (32 * threads));
+    const Stoppable stoppable(stop);
     for (Int first = next; first < count;) {
       const Int end = std::min(count, first + std::max(least, (count - first) / (2 * threads)));
       if (!next.compare_exchange_weak(first, end)) continue;
-      work(first, end);
+      try {
+        work(first, end);
+      } catch (const Undecided&) {
+        next = count;
+      }
       first = next;
     }
   }
@@ -88,8 +95,8 @@ Int thread_count() { return std::max(1, openblas_get_num_threads()); }
 
 void share_out(Int count, const std::function<void(Int, Int)>& work) {
   Job job{work, count, std::min(count, thread_count())};
-  if (job.threads > 1) return pool().run(job);
-  work(0, count);
+  job.threads > 1 ? pool().run(job) : work(0, count);
+  Stoppable::check();
 }
 
 }  // namespace stridewise::lowering::cpu
