@@ -1,6 +1,7 @@
 #include <cstdlib>
 
 #include <fmt/core.h>
+#include <stridewise/algebra/stop.hpp>
 #include <stridewise/api/einsum.hpp>
 #include <stridewise/gpu/executable.hpp>
 #include <stridewise/graph/formats/elements.hpp>
@@ -12,19 +13,21 @@ namespace {
 using lowering::input_slots;
 
 constexpr Int storage_alignment = 256;
+constexpr Int most_stack_bytes = 8192;
 
 lowering::BoundProgram planned(const EinsumKind& kind) {
   const DType dtype = kind.dtype;
-  if (!is_float(dtype) || info(dtype).bytes == 1)
-    throw Error(fmt::format("einsum takes f64, f32, f16 or bf16, and not {}", info(dtype).name));
+  const bool integers = dtype == DType::i32 && kind.device == nullptr;
+  if (!integers && (!is_float(dtype) || info(dtype).bytes == 1))
+    throw Error(fmt::format("einsum takes f64, f32, f16, bf16 and on the CPU i32, and not {}", info(dtype).name));
   if (kind.inputs.empty() || kind.inputs.size() > lowering::max_operands)
     throw Error(fmt::format("einsum takes 1 to {} arrays", lowering::max_operands));
   lowering::Operation operation{.kind = lowering::Einsum{kind.equation}, .dtype = dtype, .alignment = kind.alignment};
   for (const Layout<Int>& input : kind.inputs) operation.inputs.push_back(symbolic(input));
   operation.output = kind.output ? symbolic(*kind.output) : dense(output_shape(operation));
-  // BLAS has no 16-bit types, and the CPU runs any target's plan.
+  // BLAS has neither 16-bit types nor integers, and the CPU runs any target's plan.
   const bool blas = kind.device == nullptr && info(dtype).bytes >= 4;
-  return lower(operation, lowering::find_target(blas ? "cblas" : "cublas")).instantiate();
+  return lower(operation, lowering::find_target(integers ? "cutlass" : blas ? "cblas" : "cublas")).instantiate();
 }
 
 AddressSpan<Int> bytes_of(const Layout<Int>& layout, DType dtype) {
@@ -55,9 +58,10 @@ Einsum::Einsum(EinsumKind kind) : kind_(std::move(kind)) {
   }
 
   for (const auto& [dtype, layout] : bound.buffers().subspan(input_slots + kind_.inputs.size())) {
-    temporary_bytes_.push_back(bytes_of(layout, dtype).highest + 1);
-    if (kind_.device != nullptr) temporaries_.push_back(allocate(temporary_bytes_.back()));
+    const Int end = checked_add(temporary_starts_.back(), bytes_of(layout, dtype).highest + 1);
+    temporary_starts_.push_back(lowering::round_up(end, storage_alignment));
   }
+  if (kind_.device != nullptr && temporary_starts_.size() > 1) temporaries_ = allocate(temporary_starts_.back());
   std::array<std::byte, sizeof(double)> one{};
   store_element(bound.buffers()[lowering::one_slot].dtype, one.data(), 1);
   const auto reads_one = [](const Stage& stage) { return stage.slots[lowering::right] == lowering::one_slot; };
@@ -89,14 +93,15 @@ bool Einsum::may_overlap(std::span<const std::byte* const> inputs, const std::by
 }
 
 void Einsum::run_apart(std::span<const std::byte* const> inputs, std::byte* output, gpu::Stream stream) const {
-  std::vector<Storage> fresh;
-  for (std::size_t number = temporaries_.size(); number < temporary_bytes_.size(); ++number)
-    fresh.push_back(allocate(temporary_bytes_[number]));
+  alignas(storage_alignment) std::array<std::byte, most_stack_bytes> on_stack;
+  const Int needed = temporary_starts_.back();
+  const Storage kept = temporaries_ || needed <= most_stack_bytes ? temporaries_ : allocate(needed);
+  std::byte* const block = kept ? start_of(kept) : on_stack.data();
   const auto zero = [&](std::size_t slot) -> std::byte* {
     if (slot < input_slots) return slot == lowering::output_slot ? output : start_of(one_);
     // The checker has shown that no stage writes an input.
     if (slot - input_slots < inputs.size()) return const_cast<std::byte*>(inputs[slot - input_slots]);
-    return start_of((fresh.empty() ? temporaries_ : fresh)[slot - input_slots - inputs.size()]);
+    return block + temporary_starts_[slot - input_slots - inputs.size()];
   };
   for (const auto& [run, slots] : stages_) run({zero(slots[0]), zero(slots[1]), zero(slots[2])}, stream);
 }
@@ -117,6 +122,7 @@ void Einsum::run(std::span<const std::byte* const> inputs, std::byte* output, gp
   // Freeing a device's memory waits for the work that uses it.
   const Storage buffer = allocate(into_buffer_->spans_.back().highest + 1);
   into_buffer_->run_apart(inputs, start_of(buffer), stream);
+  const Stoppable to_the_end({});
   out_of_buffer_->run_apart(std::array<const std::byte*, 1>{start_of(buffer)}, output, stream);
 }
 

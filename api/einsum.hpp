@@ -29,7 +29,7 @@ struct EinsumKind {
 /// On the CPU, threads may share one. On a device, its runs must be enqueued one after the other on one stream.
 class Einsum {
  public:
-  /// Throws Error for layouts that do not fit the equation, or a type that is no f64, f32, f16 or bf16.
+  /// Throws Error for layouts that do not fit the equation, or a type that is no f64, f32, f16, bf16 or i32.
   explicit Einsum(EinsumKind kind);
 
   [[nodiscard]] const Layout<Int>& output() const { return *kind_.output; }
@@ -37,6 +37,7 @@ class Einsum {
   [[nodiscard]] double work() const { return work_; }
 
   /// Each pointer is an address 0. The output may overlap inputs: it gets what they gave before the call.
+  /// A Stoppable may leave the output half written, but never one that overlaps an input.
   void run(std::span<const std::byte* const> inputs, std::byte* output, gpu::Stream stream = nullptr) const;
 
  private:
@@ -57,9 +58,10 @@ class Einsum {
   double work_ = 0;
   /// The first and the last byte of each input, and then of the output.
   std::vector<Bytes> spans_;
-  std::vector<Int> temporary_bytes_;
-  /// A device keeps them, since allocating there waits for it.
-  std::vector<Storage> temporaries_;
+  /// The temporaries share one block. Where each starts in it, and where the last ends.
+  std::vector<Int> temporary_starts_{0};
+  /// A device keeps the block, since allocating there waits for it.
+  Storage temporaries_;
   Storage one_;
 
   /// For an output that overlaps an input: the same into a dense buffer, and the copy from there.

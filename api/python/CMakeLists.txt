@@ -1,8 +1,11 @@
-execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
-  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
-if(NOT nanobind_ROOT)
-  message(FATAL_ERROR "The Python module needs nanobind. Run\n  ${Python_EXECUTABLE} -m pip install nanobind\n")
+execute_process(COMMAND ${Python_EXECUTABLE}
+  -c "import nanobind, numpy; print(nanobind.cmake_dir(), numpy.get_include(), sep=';')"
+  OUTPUT_VARIABLE folders OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+if(NOT folders)
+  message(FATAL_ERROR
+    "The Python module needs nanobind and NumPy. Run\n  ${Python_EXECUTABLE} -m pip install nanobind numpy\n")
 endif()
+list(POP_FRONT folders nanobind_ROOT numpy_headers)
 find_package(nanobind CONFIG REQUIRED)
 
 # The package is whole in build/python, where the tests import it.
@@ -13,10 +16,11 @@ if(SKBUILD)
   set(to_prefix ../../../..)
 endif()
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-nanobind_add_module(stridewise_python NB_SUPPRESS_WARNINGS NB_DOMAIN stridewise ${sources})
+nanobind_add_module(stridewise_python NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN stridewise ${sources})
 set_target_properties(stridewise_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package}
   INSTALL_RPATH $ORIGIN/${to_prefix}/lib)
 target_link_libraries(stridewise_python PRIVATE stridewise::api)
+target_include_directories(stridewise_python SYSTEM PRIVATE ${numpy_headers})
 target_compile_definitions(stridewise_python PRIVATE STRIDEWISE_VERSION="${PROJECT_VERSION}")
 # Other modules of the process have other versions of fmt and of the JSON library.
 target_link_options(stridewise_python PRIVATE LINKER:--exclude-libs,ALL)

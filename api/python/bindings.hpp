@@ -1,6 +1,8 @@
 // The parts of the module `stridewise._core`. stridewise/_core.pyi gives their types.
 #pragma once
 
+#include <functional>
+
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 #include <stridewise/algebra/layout.hpp>
@@ -12,6 +14,10 @@ namespace nb = nanobind;
 void bind_layouts(nb::module_& module);
 void bind_requests(nb::module_& module);
 void bind_einsum(nb::module_& module);
+
+/// Runs `work` without the GIL, and raises what Python's handler of Ctrl-C raises. Ctrl-C stops the work as a Stoppable
+/// does; if the handler then raises nothing, work that has thrown Undecided begins again.
+void run_interruptibly(const std::function<void()>& work);
 
 /// Its address 0 is `array.data()`.
 template <class... Traits>

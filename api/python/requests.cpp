@@ -43,6 +43,16 @@ nb::tuple run(std::string_view command, std::string_view request, const std::sto
   return nb::make_tuple(text, static_cast<int>(report.status));
 }
 
+std::string answer(std::string_view request) {
+  std::string line;
+  run_interruptibly([&] {
+    line = api::answer_line(request);
+    // The oracle has turned a stop into the verdict `unknown`.
+    Stoppable::check();
+  });
+  return line;
+}
+
 }  // namespace
 
 void bind_requests(nb::module_& module) {
@@ -50,9 +60,7 @@ void bind_requests(nb::module_& module) {
     self.request_stop();
   });
   module.def("run", run);
-  module.def(
-      "answer", [](std::string_view request) { return api::answer_line(request); },
-      nb::call_guard<nb::gil_scoped_release>());
+  module.def("answer", answer);
 }
 
 }  // namespace stridewise::python

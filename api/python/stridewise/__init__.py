@@ -1,7 +1,7 @@
 """Exact layouts, proved rewrites and proved GEMM plans for tensor compilers."""
 
 try:
-    from ._core import Error, Layout, Undecided, __version__
+    from ._core import Error, Layout, Undecided, __version__, einsum
 except ImportError as error:
     if "cannot open shared object file" not in str(error):
         raise
@@ -10,7 +10,6 @@ except ImportError as error:
         "  sudo apt-get install libz3-dev libopenblas-dev libgmp-dev libfmt-dev libonnx-dev libprotobuf-dev"
     ) from None
 
-from ._einsum import einsum
 from ._fuzz import fuzz
 from ._graphs import assert_equivalent, optimize, prove, trace, verify
 from ._layouts import ask, layout_of, plan, view, why_copy

@@ -64,12 +64,14 @@ class Stop:
 def dlpack_layout(array: object, /) -> Layout: ...
 def answer(request: str, /) -> str: ...
 def run(command: str, request: str, stop: Stop, /) -> tuple[str, int]: ...
-def einsum(
+def einsum(equation: str, *arrays: Any, out: Any = None, stream: int | None = None) -> Any:
+    """NumPy's `einsum` by a proved plan, which is kept for the next arrays of the same layouts."""
+
+def contract(
     equation: str,
     arrays: tuple[object, ...],
     out: object,
-    allocate: Callable[[tuple[int, ...], Any], object],
-    dtype: object,
+    allocate: Callable[[tuple[int, ...]], object] | None,
     stream: int,
     /,
 ) -> Any: ...

@@ -89,12 +89,13 @@ def _fuzz_function(rewrite: Rewrite, options: FuzzOptions, folder: Path) -> Repo
         return Report(*campaign.result())
 
 
-def fuzz(optimiser: Rewrite | str, /, **options: Unpack[FuzzOptions]) -> Report:
+def fuzz(optimiser: Rewrite | str | None = None, /, **options: Unpack[FuzzOptions]) -> Report:
     """Runs a function on models, or a command on the files `{in}` and `{out}`, and shrinks the faults that it shows.
 
     An exception from the function is a fault, but for NotImplementedError. Each fault is a folder in `out`.
+    Without an optimiser it runs our own passes.
     """
-    if isinstance(optimiser, str):
+    if optimiser is None or isinstance(optimiser, str):
         return _calls.report("fuzz", _calls.request(FuzzOptions, options, **{"pass": optimiser}))
     with tempfile.TemporaryDirectory(prefix="stridewise-", ignore_cleanup_errors=True) as folder:
         return _fuzz_function(optimiser, options, Path(folder))

@@ -1,3 +1,5 @@
+import inspect
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -35,7 +37,7 @@ def operands(random: np.random.Generator, equation: str, dtype) -> list[np.ndarr
     return [strided(random, [SIZES[index] for index in term], dtype) for term in equation.split("->")[0].split(",")]
 
 
-@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.float16])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.float16, np.int32])
 @pytest.mark.parametrize("equation", EQUATIONS)
 def test_it_agrees_with_numpy(equation: str, dtype) -> None:
     random = np.random.default_rng(1)
@@ -125,7 +127,8 @@ ONES = np.ones((2, 2))
         (("ij,jk", ONES, ONES.astype(np.float32)), None, "one element type"),
         (("ij", ONES), ONES.astype(np.float32), "one element type"),
         (("ij", ONES.astype(np.int64)), None, "float64"),
-        (("ij", ONES.astype(">f8")), None, "cannot describe"),
+        (("ij", ONES.astype(">f8")), None, "order"),
+        (("i", np.zeros(3, "f8, u1")["f0"]), None, "stride"),
         (("ij", np.ma.array(ONES)), None, "masked"),
         (("i", np.zeros(17, np.uint8)[1:].view(np.float64)), None, "multiple"),
         (("ij", ONES), np.ones(3), "shape"),
@@ -136,6 +139,32 @@ ONES = np.ones((2, 2))
 def test_bad_input_names_its_cause(arguments, out, cause: str) -> None:
     with pytest.raises(stridewise.Error, match=cause):
         stridewise.einsum(*arguments, out=out)
+
+
+def test_a_kept_plan_does_not_hide_bad_input() -> None:
+    out = np.empty((2, 2))
+    for _ in range(2):
+        assert stridewise.einsum("ij->ji", ONES, out=out) is out
+        assert stridewise.einsum("ij->ji", ONES, out=None, stream=None).shape == (2, 2)
+    with pytest.raises(TypeError, match="into"):
+        stridewise.einsum("ij->ji", ONES, into=out)
+    with pytest.raises(TypeError):
+        stridewise.einsum(ONES, ONES)
+    with pytest.raises(stridewise.Error, match="order"):
+        stridewise.einsum("ij->ji", ONES.astype(">f8"), out=out)
+    out.flags.writeable = False
+    with pytest.raises(stridewise.Error, match="read-only"):
+        stridewise.einsum("ij->ji", ONES, out=out)
+
+
+def test_it_is_an_ordinary_function() -> None:
+    assert pickle.loads(pickle.dumps(stridewise.einsum)) is stridewise.einsum
+    assert list(inspect.signature(stridewise.einsum).parameters) == ["equation", "arrays", "out", "stream"]
+
+
+def test_integers_wrap_and_large_temporaries_leave_the_stack() -> None:
+    a, b, c = np.random.default_rng(3).integers(-(2**31), 2**31, (3, 60, 60), np.int32)
+    np.testing.assert_array_equal(stridewise.einsum("ij,jk,kl", a, b, c), a @ b @ c, strict=True)
 
 
 def test_a_list_is_no_array() -> None:
