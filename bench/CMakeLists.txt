@@ -19,4 +19,4 @@ stridewise_benchmark(plan stridewise::lowering)
 
 stridewise_benchmark(verify stridewise::proptests PkgConfig::Z3)
 stridewise_benchmark(view stridewise::algebra benchmark::benchmark fmt::fmt ${CMAKE_DL_LIBS})
-stridewise_benchmark(view-symbolic stridewise::api)
+stridewise_benchmark(calls stridewise::api stridewise::c)

@@ -3,4 +3,4 @@
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 peers=$("$root/bench/torch_peer.sh")
-exec "$peers/bin/python" "$root/bench/view_symbolic.py" --program "$root/build/bin/bench-view-symbolic" "$@"
+exec "$peers/bin/python" "$root/bench/view_symbolic.py" "$@"

@@ -10,15 +10,16 @@ import logging
 import math
 import random
 import statistics
-import subprocess
 import time
 from dataclasses import dataclass
 
 import torch
+from calls import Calls
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.fx.experimental.symbolic_shapes import DimDynamic, ShapeEnv, StatelessSymbolicContext
 
 EXAMPLE_SIZES = {"A": 2, "B": 3, "C": 5, "D": 7, "E": 11, "F": 13}
+SECONDS_A_QUERY = 0.005
 
 
 @dataclass
@@ -29,10 +30,10 @@ class Query:
     shape: list[str]
     to: list[str]
 
-    def request(self) -> str:
+    def request(self) -> dict[str, object]:
         strides = ["".join(self.stored[self.stored.index(size) + 1 :]) or "1" for size in self.shape]
         shape, strides, to = (["*".join(size) for size in sizes] for sizes in (self.shape, strides, self.to))
-        return json.dumps({"op": "reshape", "layout": {"shape": shape, "strides": strides}, "to": to})
+        return {"op": "reshape", "layout": {"shape": shape, "strides": strides}, "to": to}
 
 
 def grouped(letters: str, count: int, rng: random.Random) -> list[str]:
@@ -75,7 +76,6 @@ def time_pytorch(query: Query) -> tuple[float, bool]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--program", required=True)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--quick", action="store_true")
     options = parser.parse_args()
@@ -83,16 +83,20 @@ def main() -> None:
 
     rng = random.Random(options.seed)
     queries = [draw(rng) for _ in range(60 if options.quick else 300)]
-    requests = "".join(query.request() + "\n" for query in queries)
-    lines = subprocess.run([options.program], input=requests, capture_output=True, text=True, check=True).stdout
+    calls = Calls()
 
     rows: dict[str, list[tuple[float, float, float]]] = {"always": [], "when": [], "all": []}
-    for query, line in zip(queries, lines.splitlines(), strict=True):
-        answer = json.loads(line)
+    for query in queries:
+        _, library_times = calls.timed("ask_reshape", query.request(), SECONDS_A_QUERY)
+        answer, oracle_times = calls.timed("stridewise_answer", query.request(), SECONDS_A_QUERY)
         runs = [time_pytorch(query) for _ in range(4)][1:]
         if eval(answer["condition"], dict(EXAMPLE_SIZES)) != runs[0][1]:
             raise SystemExit(f"PyTorch disagrees on {query}")
-        times = (answer["library"], answer["oracle"], statistics.median(run[0] for run in runs))
+        times = (
+            statistics.median(library_times) * 1e6,
+            statistics.median(oracle_times) * 1e6,
+            statistics.median(run[0] for run in runs),
+        )
         rows[answer["verdict"]].append(times)
         rows["all"].append(times)
 
