@@ -5,6 +5,7 @@
 #include <stridewise/graph/ops/op.hpp>
 #include <stridewise/verifier/assumptions.hpp>
 #include <stridewise/verifier/model.hpp>
+#include <stridewise/verifier/model/callers.hpp>
 #include <stridewise/verifier/model/twin_inputs.hpp>
 #include <stridewise/verifier/onnx.hpp>
 
@@ -220,6 +221,11 @@ OnnxVerdict verify_onnx(const onnx::Model& before, const onnx::Model& after, con
   const Clock::time_point deadline = Clock::now() + options.verify.timeout;
   OnnxVerdict result = Pair(before, after, options, deadline).verify();
   if (result.verdict.kind != Kind::proved) return result;
+  if (const std::optional<std::string> output = model::retyped_output(before, after); output && has_tokens(result)) {
+    result.verdict = {.reason = fmt::format("the output '{}' is declared with another type", *output)};
+    return result;
+  }
+  add_new(result.verdict.assumptions, model::demands_on_callers(before, after));
   const std::vector<std::string> changed = model::changed_defaults(result.before, result.after);
   const auto lost =
       std::ranges::find_if(changed, [&](const std::string& name) { return !result.after.defaults.contains(name); });

@@ -142,6 +142,79 @@ TEST(Onnx, NoNodeIsBlamedForAnInputThatDoesNotFit) {
   EXPECT_FALSE(verdict.counterexample->findings->divergence.after.first);
 }
 
+TEST(Onnx, ARewriteThatDoesNotLoadIsRefuted) {
+  const onnx::Model before = model({{"Relu", {"x"}, {"t"}}, {"Neg", {"t"}, {"y"}}});
+  const auto verdict_after = [&](const std::function<void(onnx::Body&)>& edit) {
+    onnx::Model after = before;
+    edit(after.graph);
+    return verified(before, after).verdict.kind;
+  };
+  EXPECT_EQ(verdict_after([](onnx::Body& body) { body.nodes[0].name = body.nodes[1].name = "twin"; }), Kind::refuted);
+  EXPECT_EQ(verdict_after([](onnx::Body& body) { body.value_info = {{"t", DType::f16}}; }), Kind::refuted);
+  EXPECT_EQ(verdict_after(
+                [](onnx::Body& body) { body.value_info = {{"t", DType::f16}, {"t", DType::f32}, {"x", DType::f16}}; }),
+            Kind::proved);
+
+  const auto summed = [](std::vector<Int> shape) {
+    return model({{"ReduceSum", {"x", "axes"}, {"y"}}},
+                 {{"axes", make_stored(DType::i64, std::move(shape), std::vector<Number>{1})}});
+  };
+  EXPECT_EQ(verified(summed({1}), summed({})).verdict.kind, Kind::refuted);
+}
+
+TEST(Onnx, WhatCallersMustDoIsAnAssumption) {
+  onnx::Model before = model({{"Relu", {"x"}, {"y"}}});
+  before.graph.inputs.push_back({"unused", DType::f32, {{Int{1}}}});
+  onnx::Model after = in_opset(21, model({{"Relu", {"x"}, {"z"}}}));
+  after.graph.outputs = {{"z", DType::f32, {{Int{1}, Int{5}}}}};
+  after.ir_version = 10;
+  const Verdict verdict = verified(before, after).verdict;
+  EXPECT_EQ(verdict.kind, Kind::proved);
+  for (const char* text : {"IR version 10", "opset 21", "'y' is now 'z'", "pass 'unused'", "wrong shapes"})
+    EXPECT_THAT(verdict.assumptions, Contains(HasSubstr(text)));
+}
+
+TEST(Onnx, AFunctionIsReadInTheModelsOpset) {
+  const onnx::Operation softmax{"Softmax", {"x"}, {"y"}, {{"axis", Int{0}}}};
+  onnx::Model after = model({{"Call", {"x"}, {"y"}, {}, "custom"}});
+  after.functions = {{"custom", "", {"Call", {{"x"}}, {{"y"}}, {softmax}}, {{"", 12}}}};
+  EXPECT_EQ(verified(in_opset(12, model({softmax})), after).verdict.kind, Kind::refuted);
+  EXPECT_EQ(verified(model({softmax}), after).verdict.kind, Kind::proved);
+}
+
+TEST(Onnx, AnOddZeroPointMovesTheTiesOfAFusedSum) {
+  const auto verdict_at = [](Number zero) {
+    const std::vector<onnx::Constant> constants{floats("half", {0.5}),
+                                                floats("one", {1}),
+                                                {"none", make_stored(DType::u8, {}, std::vector<Number>{0})},
+                                                {"zero", make_stored(DType::u8, {}, std::vector{zero})}};
+    onnx::Model apart = model({{"DequantizeLinear", {"x", "half", "none"}, {"a"}},
+                               {"DequantizeLinear", {"x", "one", "none"}, {"b"}},
+                               {"Add", {"a", "b"}, {"sum"}},
+                               {"QuantizeLinear", {"sum", "one", "zero"}, {"y"}}},
+                              constants);
+    onnx::Model fused =
+        model({{"QLinearAdd", {"x", "half", "none", "x", "one", "none", "one", "zero"}, {"y"}, {}, "com.microsoft"}},
+              constants);
+    fused.opsets["com.microsoft"] = 1;
+    apart.graph.inputs[0].type = fused.graph.inputs[0].type = DType::u8;
+    return verified(apart, fused).verdict.kind;
+  };
+  EXPECT_EQ(verdict_at(1), Kind::refuted);
+  EXPECT_NE(verdict_at(2), Kind::refuted);
+}
+
+TEST(Onnx, AnOpaqueBodyIsTheSameUnderOtherDeclarationsAndImports) {
+  const auto looping = [](const char* op, std::vector<onnx::ValueInfo> declared) {
+    const onnx::Body body{"", {}, {{"u"}}, {{op, {"x"}, {"t"}}, {"Neg", {"t"}, {"u"}}}, {}, std::move(declared)};
+    return model({{"Loop", {}, {"y"}, {{"body", std::make_shared<const onnx::Body>(body)}}}});
+  };
+  onnx::Model saved = looping("Relu", {{"t", DType::f32}});
+  saved.opsets["com.microsoft"] = 1;
+  EXPECT_EQ(verified(looping("Relu", {}), saved).verdict.kind, Kind::proved);
+  EXPECT_EQ(verified(looping("Tanh", {}), saved).verdict.kind, Kind::unknown);
+}
+
 TEST(Onnx, AFusedOpIsNotItsStepsToTheBit) {
   const std::vector constants{floats("w", {1, 2, 3, 4, 5, 6, 7, 9}, {4, 2}), floats("b", {1, 2}, {2})};
   const onnx::Model fused = model({{"Gemm", {"x", "w", "b"}, {"y"}}}, constants);

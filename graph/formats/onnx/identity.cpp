@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <mutex>
+#include <set>
 #include <unordered_map>
 
 #include <fmt/core.h>
@@ -25,6 +26,32 @@ bool may_be_random(const Operation& node, bool training) {
          });
 }
 
+bool is_recurrent(const Operation& node) {
+  return node.domain.empty() && (node.op == "GRU" || node.op == "LSTM" || node.op == "RNN");
+}
+
+/// Drops what has no bearing on the results, in the node's bodies too, and gathers the domains in use.
+void strip(Operation& node, const Opsets& opsets, std::set<std::string>& domains) {
+  domains.insert(node.domain);
+  node.name.clear();
+  const Operation given = node;
+  std::erase_if(node.attributes, [&](const Attribute& attribute) {
+    return opsets.contains(node.domain) &&
+           std::ranges::count(given.attributes, attribute.name, &Attribute::name) == 1 &&
+           restates_default(given, opsets.at(node.domain), attribute);
+  });
+  std::ranges::stable_sort(node.attributes, {}, &Attribute::name);
+  for (Attribute& attribute : node.attributes) {
+    if (auto* constant = std::get_if<Constant>(&attribute.value)) constant->name.clear();
+    if (attribute.as<BodyPointer>() == nullptr) continue;
+    Body body = **attribute.as<BodyPointer>();
+    body.name.clear();
+    body.value_info.clear();
+    for (Operation& inner : body.nodes) strip(inner, opsets, domains);
+    attribute.value = std::make_shared<const Body>(std::move(body));
+  }
+}
+
 /// Equal texts get equal numbers. No text gets a number of its own.
 std::size_t number_of(std::optional<std::string> text) {
   static std::mutex mutex;
@@ -44,25 +71,23 @@ std::string identity_of(const Operation& node, const Opsets& opsets, const Model
   const Int version = opsets.contains(node.domain) ? opsets.at(node.domain) : 0;
   Model alone{.graph = {.nodes = {node}}};
   Operation& bare = alone.graph.nodes[0];
-  bare.name.clear();
+  std::set<std::string> domains;
+  strip(bare, opsets, domains);
+  // Which of these results are asked for changes none of them.
+  if (is_recurrent(node)) bare.outputs.clear();
   for (std::vector<std::string>* names : {&bare.inputs, &bare.outputs}) {
     for (std::string& name : *names) name = name.empty() ? "" : "given";
   }
   // The captured values are operands in this order.
   const std::vector<std::string> read = names_read(node);
   bare.inputs.insert(bare.inputs.end(), read.begin() + std::ssize(node.inputs), read.end());
-  std::erase_if(bare.attributes, [&](const Attribute& attribute) {
-    return std::ranges::count(node.attributes, attribute.name, &Attribute::name) == 1 &&
-           restates_default(node, version, attribute);
-  });
-  std::ranges::stable_sort(bare.attributes, {}, &Attribute::name);
-  bool random = may_be_random(node, training);
-  for (Attribute& attribute : bare.attributes) {
-    if (auto* constant = std::get_if<Constant>(&attribute.value)) constant->name.clear();
-    if (attribute.as<BodyPointer>() == nullptr) continue;
+  if (std::ranges::any_of(node.attributes, &Attribute::as<BodyPointer>)) {
     alone.opsets = opsets;
     alone.functions = model.functions;
+    if (model.functions.empty())
+      std::erase_if(alone.opsets, [&](const auto& entry) { return !domains.contains(entry.first); });
   }
+  bool random = may_be_random(node, training);
   for (const LocalFunction& function : alone.functions)
     random |=
         std::ranges::any_of(function.body.nodes, [](const Operation& inner) { return may_be_random(inner, true); });

@@ -5,7 +5,7 @@
 #include <stridewise/graph/formats/onnx.hpp>
 #include <stridewise/graph/formats/onnx/identity.hpp>
 #include <stridewise/graph/formats/onnx/inputs.hpp>
-#include <stridewise/graph/formats/onnx/signatures.hpp>
+#include <stridewise/graph/formats/onnx/loading.hpp>
 #include <stridewise/graph/formats/onnx/step.hpp>
 
 namespace stridewise::onnx {
@@ -66,10 +66,6 @@ Body instantiated(Body body, const std::vector<Attribute>& given) {
   return body;
 }
 
-std::optional<DType> tensor_type(const Value& value) {
-  return value && !value->is_token && !value->sequence ? std::optional(value.type()) : std::nullopt;
-}
-
 /// Why a node is not modelled, by the number of its visit.
 using Refusals = std::map<std::size_t, std::string>;
 
@@ -87,6 +83,7 @@ class Reader {
     graph.name = body.name;
     graph.file = model_.file;
     builder_.erf_as_tanh = options_.erf_as_tanh;
+    builder_.original = options_.original;
     for (const Operation& node : body.nodes) {
       graph.origins.push_back({label_of(node), node.op, {}, node.inputs, node.outputs});
       for (const Attribute& attribute : node.attributes)
@@ -95,7 +92,7 @@ class Reader {
     Scope scope{body, model_.opsets};
     add_inputs(scope);
     const Values outputs = run(scope);
-    check_declared_types(scope);
+
     for (const ValueInfo& output : body.outputs) {
       if (outputs[graph.outputs.size()]->sequence)
         throw Undecided(fmt::format("the output '{}' is a sequence", output.name));
@@ -135,35 +132,6 @@ class Reader {
       builder_.facts.assume(substitute(assumption, {options_.fixed.begin(), options_.fixed.end()}));
   }
 
-  void depart(const std::string& premise, std::string_view failure) {
-    if (options_.original != nullptr && std::ranges::count(options_.original->premises, premise) == 0)
-      builder_.graph.require(false, std::string(failure), builder_.place);
-    builder_.add_premise(premise);
-  }
-
-  void check_signature(const Step& step) {
-    std::vector<std::optional<DType>> types(step.input_count());
-    std::ranges::transform(std::span(step.operands).first(types.size()), types.begin(), tensor_type);
-    for (const std::string& use : lacked_by_opset(step.node, step.opset, types))
-      depart(fmt::format("the runtime has {}, which the opset lacks", use),
-             fmt::format("opset {} has no {}", step.opset, use));
-  }
-
-  void check_declared_types(const Scope& scope) {
-    for (const std::vector<ValueInfo>* list : {&scope.body.outputs, &scope.body.value_info}) {
-      for (const ValueInfo& declared : *list) {
-        const auto found = scope.values.find(declared.name);
-        if (!declared.type || found == scope.values.end()) continue;
-        const Value& value = found->second;
-        if (tensor_type(value).value_or(*declared.type) == *declared.type) continue;
-        builder_.place = value->place;
-        depart("the runtime overlooks the types that the file declares wrongly",
-               fmt::format("'{}' is {}, but the file declares it {}", declared.name, info(value.type()).name,
-                           info(*declared.type).name));
-      }
-    }
-  }
-
   /// The inputs are in the scope already. Gives the outputs.
   Values run(Scope& scope) {
     if (scope.depth > max_call_depth) throw Error("functions call each other too deeply, or in a cycle");
@@ -192,6 +160,8 @@ class Reader {
         throw Error(fmt::format("node '{}' ({}): {}", label_of(node), node.op, error.what()));
       }
     }
+    if (scope.depth == 0 || scope.outer != nullptr)
+      check_declarations(builder_, scope.body, scope.values, scope.depth == 0);
     Values outputs;
     for (const ValueInfo& output : scope.body.outputs) {
       if (output.name.empty()) throw Error("an output has no name");
@@ -218,10 +188,10 @@ class Reader {
         is_known ? model_.functions.end() : std::ranges::find_if(model_.functions, [&](const LocalFunction& local) {
           return local.body.name == node.op && local.domain == node.domain && local.overload == node.overload;
         });
-    if (function != model_.functions.end()) return call(*function, node, operands, scope);
-
     if (!scope.opsets.contains(node.domain))
       throw Error(fmt::format("no opset of the domain '{}' is imported", node.domain));
+    if (function != model_.functions.end()) return call(*function, node, operands, scope);
+
     Step step(builder_, node, scope.opsets.at(node.domain), std::move(operands));
     std::string remark = " of which only the shape is modelled";
     step.identity = [&](std::size_t output) { return identity(step, scope, output) + remark; };
@@ -311,8 +281,12 @@ class Reader {
     std::vector<Attribute> given = node.attributes;
     given.insert(given.end(), function.defaults.begin(), function.defaults.end());
     const Body body = instantiated(function.body, given);
-    Opsets opsets = function.opsets;
-    opsets.insert(model_.opsets.begin(), model_.opsets.end());
+    // Where both import a domain, its ops must mean the same in both. ONNX Runtime goes by the model's.
+    Opsets opsets = model_.opsets;
+    opsets.insert(function.opsets.begin(), function.opsets.end());
+    if (node.domain.empty() || node.domain == "com.microsoft")
+      builder_.add_premise(
+          fmt::format("the runtime's own {}, if it has one, is the model's function", qualified_name(node)));
     Scope scope{body, opsets, nullptr, caller.depth + 1};
     for (std::size_t position = 0; position < body.inputs.size(); ++position)
       scope.values[body.inputs[position].name] = position < node.inputs.size() ? operands[position] : Value();
@@ -322,7 +296,8 @@ class Reader {
   /// The results of an If whose condition the facts decide.
   std::optional<Values> branch(Step& step, const Scope& outer) {
     const std::optional<Sizes> flags = step.input(0).items();
-    if (!flags || flags->size() != 1 || step.node.attributes.size() != 2) return std::nullopt;
+    if (!flags || flags->size() != 1 || step.input(0).type() != DType::boolean || step.node.attributes.size() != 2)
+      return std::nullopt;
     const bool taken = builder_.facts.shows(ne(flags->front(), 0));
     if (!taken && !builder_.facts.shows(eq(flags->front(), 0))) return std::nullopt;
     const auto found = std::ranges::find(step.node.attributes, taken ? "then_branch" : "else_branch", &Attribute::name);

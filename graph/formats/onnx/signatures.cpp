@@ -39,7 +39,7 @@ struct Signature {
   std::vector<Input> inputs;
   /// Only those that some opset of the op lacks.
   std::vector<Dated<std::string_view>> attributes;
-  /// How many inputs the op needs in those opsets, where later ones need fewer.
+  /// How many inputs the op needs in those opsets, where its translation needs fewer.
   Dated<std::size_t> needed_inputs{0};
 };
 
@@ -85,7 +85,7 @@ std::vector<Signature> signatures() {
       {{{"Swish"}, 24}, {any_float}},
       {{{"SwiGLU"}, 28}, {any_float}},
       {{{"Expm1", "GeGLU", "Log1p"}, 29}, {any_float}},
-      {{{"GroupNormalization"}, 21}, {any_float}},
+      {{{"GroupNormalization"}, 18}, {any_float}, {{"stash_type", 21}}},
       // ONNX Runtime has these three in every opset, and writes the first into older models.
       {{{"LayerNormalization"}}, {any_float}},
       {{{"ThresholdedRelu"}}, {layer}},
@@ -176,8 +176,9 @@ std::vector<Signature> signatures() {
 
       {{{"MatMul"}}, {product}},
       {{{"ConvInteger", "MatMulInteger"}, 10}, {byte}},
-      {{{"QLinearMatMul"}, 10}, {linear, scale, linear, linear, scale, linear, scale, linear}},
+      {{{"QLinearMatMul"}, 10}, {linear, scale, linear, linear, scale, linear, scale, linear}, {}, {8}},
       {{{"DynamicQuantizeLinear"}, 11}, {{{f32}}}},
+      {{{"RoiAlign"}, 10}, {layer, layer, size}, {{"coordinate_transformation_mode", 16}}},
       {{{"GRU", "LSTM", "RNN"}}, {layer, layer, layer, layer, {{i32}}, layer}, {{"layout", 14}}},
       {{{"Gemm"}}, {product}, {}, {3, 0, 10}},
       {{{"Einsum"}, 12}, {{{numbers}, {bf16, 28}}}},
@@ -238,8 +239,10 @@ std::vector<std::string> lacked_by_opset(const Operation& node, Int opset,
     if (const std::optional<DType> type = input_types[position]; type && !takes(input, *type, opset))
       lacked.push_back(fmt::format("{} on {}", node.op, info(*type).name));
   }
-  if (const auto& needed = signature->needed_inputs; needed.is_in(opset) && node.inputs.size() < needed.feature)
-    lacked.push_back(fmt::format("{} of fewer than {} inputs", node.op, needed.feature));
+  const Dated<std::size_t>& needed = signature->needed_inputs;
+  const auto given = static_cast<std::size_t>(std::ranges::find(node.inputs, "") - node.inputs.begin());
+  if (needed.is_in(opset) && given < needed.feature)
+    lacked.push_back(fmt::format("{} without each of its first {} inputs", node.op, needed.feature));
   for (const Dated<std::string_view>& attribute : signature->attributes) {
     if (!attribute.is_in(opset) && std::ranges::count(node.attributes, attribute.feature, &Attribute::name) > 0)
       lacked.push_back(fmt::format("{} with the attribute '{}'", node.op, attribute.feature));

@@ -57,17 +57,25 @@ Value Step::floats() {
   return input(0);
 }
 
-Sizes Step::sizes(std::size_t position) {
+Sizes Step::elements(std::size_t position) {
   std::optional<Sizes> items = input(position).items();
   if (!items) refuse("an argument that is not known from the sizes");
   if (input(position).rank() > 1) refuse("an argument of a rank above 1");
   return *std::move(items);
 }
 
+Sizes Step::sizes(std::size_t position) {
+  Sizes items = elements(position);
+  // ONNX Runtime lets these have a scalar.
+  if (input(position).rank() == 0 && node.op != "Unsqueeze" && node.op != "Expand" && node.op != "Resize")
+    opset_lacks(node.op + " with a scalar for a list");
+  return items;
+}
+
 Integers Step::constants(std::size_t position) { return as_constants(sizes(position)); }
 
 Size Step::size(std::size_t position) {
-  const Sizes items = sizes(position);
+  const Sizes items = elements(position);
   if (items.size() != 1) throw Error(fmt::format("input {} must have one element", position + 1));
   return items[0];
 }
@@ -132,6 +140,11 @@ void Step::require_shape(const Value& value, const Sizes& shape, std::string_vie
       fmt::format("{} has the shape {}, and not {}", what, text_of(value.shape()), text_of(shape));
   if (value.rank() != std::ssize(shape)) throw Error(failure);
   for (Int axis = 0; axis < value.rank(); ++axis) require(eq(value.extent(axis), shape[axis]), failure);
+}
+
+void Step::opset_lacks(std::string_view use) {
+  builder.depart(fmt::format("the runtime has {}, which the opset lacks", use),
+                 fmt::format("opset {} has no {}", opset, use));
 }
 
 Value Step::opaque(std::size_t output, DType type, const Sizes& shape) {

@@ -64,6 +64,8 @@ class Step {
   void fuse() { builder.kernel = node.op; }
   void require(const Condition& condition, std::string_view failure) { builder.require(condition, failure); }
   void require_shape(const Value& value, const Sizes& shape, std::string_view what);
+  /// The standard does not allow this use, such as `Relu on i32`, though its meaning is plain.
+  void opset_lacks(std::string_view use);
   /// A result of which only the type and the shape are modelled.
   Value opaque(std::size_t output, DType type, const Sizes& shape);
   [[noreturn]] static void refuse(std::string_view form);
@@ -80,6 +82,7 @@ class Step {
 
  private:
   const Attribute* find(std::string_view name);
+  Sizes elements(std::size_t position);
 
   std::vector<bool> asked_;
   std::vector<const Attribute*> found_;

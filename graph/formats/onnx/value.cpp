@@ -350,6 +350,12 @@ void Builder::require_of_each(const Value& closed, const std::function<Condition
   settle({holds(closed.at(variables_of(loops))), loops, std::string(failure), place}, closed_nodes_);
 }
 
+void Builder::depart(const std::string& premise, std::string failure) {
+  if (original != nullptr && std::ranges::count(original->premises, premise) == 0)
+    graph.require(false, std::move(failure), place);
+  add_premise(premise);
+}
+
 void Builder::add_premise(const std::string& premise) {
   if (std::ranges::count(graph.premises, premise) == 0) graph.premises.push_back(premise);
 }

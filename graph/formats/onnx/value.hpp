@@ -96,6 +96,8 @@ class Builder {
   void require_of_each(const Value& closed, const std::function<Condition(const Size&)>& holds,
                        std::string_view failure);
   void add_premise(const std::string& premise);
+  /// Only a lenient runtime loads the model. That is a premise, and a failure if `original` does without it.
+  void depart(const std::string& premise, std::string failure);
   /// Simplifies every shape by all that is known.
   void restate_shapes();
 
@@ -106,6 +108,7 @@ class Builder {
   /// The fused op whose arithmetic is being added.
   std::string kernel;
   bool erf_as_tanh = false;
+  const Graph* original = nullptr;
 
  private:
   Value add(std::string_view op, const Values& tensors, const Arguments& attributes);

@@ -303,7 +303,8 @@ def quantised() -> Node:
     b, b_zero, b_scale, bias = small(kind, 5, 4), small(kind, *columns), scale(*columns), maybe(floats(4))
     result = [scale(), small(np.uint8)]
     image = [small(np.uint8, 1, 2, 4, 5), small(np.uint8, 3, 2, 2, 2), maybe(a_zero), maybe(small(np.uint8))]
-    pair = [a, scale(), a_zero, small(np.uint8, 5), scale(), small(np.uint8), *result]
+    half, one = np.array(0.5, np.float32), np.array(1, np.float32)  # These make ties.
+    pair = [a, half, a_zero, small(np.uint8, 5), half, small(np.uint8), one, small(np.uint8)]
     spread = floats(*extents(1)) * pick([0, 1, 1]) + pick([0, 3, -3])
     return pick(
         [

@@ -45,7 +45,7 @@ std::string judge_nodes(const std::string& path) {
   for (const Operation& node : model->graph.nodes) {
     std::vector<std::optional<DType>> types;
     for (const std::string& name : node.inputs)
-      types.push_back(name.empty() ? std::nullopt : std::optional(parse_dtype(name)));
+      types.push_back(name == "any" ? std::nullopt : std::optional(parse_dtype(name)));
     const Int opset = model->opsets.at("");
     const bool restates = !node.attributes.empty() && restates_default(node, opset, node.attributes[0]);
     words += !lacked_by_opset(node, opset, types).empty() ? "lacked " : restates ? "default " : "valid ";

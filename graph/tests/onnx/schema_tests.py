@@ -9,13 +9,14 @@ from runner import Runner
 
 OPSETS = range(7, 30)
 # So that a default which stops being known is noticed.
-LEAST_DEFAULTS = 2834
+LEAST_DEFAULTS = 2837
 INTEGERS = {f"{sign[0]}{bits}": f"{sign}{bits}" for sign in ("int", "uint") for bits in (8, 16, 32, 64)}
 FLOATS = {"f64": "double", "f32": "float", "f16": "float16", "bf16": "bfloat16"}
 TYPES = {"bool": "bool", "f8e4m3": "float8e4m3fn", "f8e5m2": "float8e5m2"} | FLOATS | INTEGERS
 
-# ONNX Runtime has these in every opset.
+# ONNX Runtime has the first in every opset, and the second where it is deprecated.
 TIMELESS = {"LayerNormalization": 17, "MeanVarianceNormalization": 9, "ThresholdedRelu": 10}
+STILL_RUN = {"GroupNormalization"}
 # A Constant is loaded as an initializer, and an If takes a bool or has no meaning.
 UNCHECKED = {"Constant", "If"}
 
@@ -23,7 +24,7 @@ UNCHECKED = {"Constant", "If"}
 def schema_of(op: str, opset: int) -> defs.OpSchema | None:
     opset = max(opset, TIMELESS.get(op, 0))
     schema = defs.get_schema(op, opset) if defs.has(op, opset) else None
-    return None if schema is None or schema.deprecated else schema
+    return None if schema is None or (schema.deprecated and op not in STILL_RUN) else schema
 
 
 def versions_of(op: str) -> list[defs.OpSchema]:
@@ -34,17 +35,17 @@ def uses(op: str, opset: int) -> Iterator[tuple[NodeProto, bool]]:
     """Nodes that each try one thing, and whether the opset has that."""
     schema, versions = schema_of(op, opset), versions_of(op)
     width = max(len(version.inputs) for version in versions)
-    yield helper.make_node(op, [""] * width, []), schema is not None
+    yield helper.make_node(op, ["any"] * width, []), schema is not None
     if schema is None:
         return
     for position in range(width):
         taken = schema.inputs[position].types if position < len(schema.inputs) else set()
         for ours, theirs in TYPES.items():
             if not any(kind.startswith("seq") for kind in taken) or "tensor(float)" in taken:
-                inputs = [ours if other == position else "" for other in range(width)]
+                inputs = [ours if other == position else "any" for other in range(width)]
                 yield helper.make_node(op, inputs, []), f"tensor({theirs})" in taken
     for name in sorted({name for version in versions for name in version.attributes}):
-        yield helper.make_node(op, [""] * width, [], **{name: 0}), name in schema.attributes
+        yield helper.make_node(op, ["any"] * width, [], **{name: 0}), name in schema.attributes
 
 
 def settings(opset: int) -> Iterator[tuple[NodeProto, bool]]:
@@ -57,7 +58,7 @@ def settings(opset: int) -> Iterator[tuple[NodeProto, bool]]:
         for value in values.values():
             if schema and value.name in names:
                 is_default = value.name in schema.attributes and schema.attributes[value.name].default_value == value
-                yield NodeProto(op_type=op, input=[""] * 3, attribute=[value]), is_default
+                yield NodeProto(op_type=op, input=["any"] * 8, attribute=[value]), is_default
 
 
 def main() -> int:

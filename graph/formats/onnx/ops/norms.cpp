@@ -106,6 +106,10 @@ Values embed_layer_norm(Step& step) {
 /// The input at `position`, which has a number for each of `count` channels or groups.
 Value channel_vector(Step& step, std::size_t position, const Value& x) {
   step.require_shape(step.input(position), {x.rank() == 1 ? 1 : x.extent(1)}, "a vector for the channels");
+  const Int mixed_since = position <= 2 ? 15 : 14;
+  if (step.input(position).type() != step.input(0).type() &&
+      (step.node.op != "BatchNormalization" || step.opset < mixed_since))
+    step.opset_lacks(step.node.op + " on two types");
   return per_channel(cast(step.input(position), x.type()), x.rank());
 }
 

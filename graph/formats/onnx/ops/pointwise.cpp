@@ -117,6 +117,7 @@ Values clip(Step& step) {
       return given != nullptr ? step.builder.rounded(x.type(), *given) : Value();
     }
     const Value given = step.optional_like_first(position);
+    if (given && given.rank() > 1) step.opset_lacks("Clip with a matrix for a bound");
     return given ? reshape(given, {}) : given;
   };
   const Value low = bound("min", 1);

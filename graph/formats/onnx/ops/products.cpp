@@ -33,8 +33,11 @@ Values gemm(Step& step) {
     step.require(eq(c.extent(-back), y.extent(-back)) || eq(c.extent(-back), 1), "C does not broadcast to the product");
   if (c && beta != 0) y = y + scaled(c, beta);
   if (!activates) return {y};
+  const std::string op = step.text("activation", "");
+  if (op == "HardSwish" || op == "Mish" || op == "Swish" || op == "QuickGelu" || op == "Celu")
+    Step::refuse("the activation " + op);
   // ONNX Runtime gives these no defaults.
-  return {activated(y, step.text("activation", ""), [&](std::string_view name, float otherwise) {
+  return {activated(y, op, [&](std::string_view name, float otherwise) {
     const std::string attribute = "activation_" + std::string(name);
     if (step.attribute<float>(attribute) == nullptr) Step::refuse("an activation without its parameters");
     return step.real(attribute, otherwise);

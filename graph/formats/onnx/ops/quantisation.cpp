@@ -11,7 +11,10 @@ Value quantisation_parameter(Step& step, const Value& given) {
   const Value x = step.input(0);
   const Int stated = step.integer("axis", 1);
   const Int block = step.integer("block_size", 0);
-  if (block == 0 && constant_count(given.shape()) == 1) return reshape(given, {});
+  const bool is_single = constant_count(given.shape()) == 1;
+  if (block == 0 && (given.rank() > 1 || is_single != (constant_count(step.input(1).shape()) == 1)))
+    step.opset_lacks(step.node.op + " with such a scale and zero point");
+  if (block == 0 && is_single) return reshape(given, {});
   const auto axis = static_cast<Int>(x.axis(stated));
   if (block == 0) {
     step.require_shape(given, {x.extent(axis)}, "the scale or the zero point");
@@ -49,7 +52,8 @@ Values quantise(Step& step) {
   const Value x = step.floats();
   const Value zero = step.optional(2);
   const DType type = step.type("output_dtype", zero ? zero.type() : DType::u8);
-  if (!is_integer(type) || info(type).bytes > 2 || x.type() != step.input(1).type()) Step::refuse("those types");
+  if (!is_integer(type) || info(type).bytes > 2 || (zero && zero.type() != type) || x.type() != step.input(1).type())
+    Step::refuse("those types");
   step.ignore("saturate");
   step.fuse();
   return {quantised(x / quantisation_parameter(step, step.input(1)), zero ? quantisation_parameter(step, zero) : zero,
@@ -134,19 +138,28 @@ Value real_operand(Step& step, std::size_t position, std::optional<Int> axis = {
   return operand.less_zero(position + 2, DType::f32) * operand.scale(position + 1);
 }
 
-Values requantised(Step& step, const Value& real) {
+/// Where `shifts_first` the zero point is added before the rounding. An odd one then moves the ties.
+Values requantised(Step& step, const Value& real, bool shifts_first) {
   const Quantised like(step, 0);
   const Value zero = like.parameter(step.optional(7));
   if (zero && zero.type() != like.data.type()) Step::refuse("a result of another type");
-  return {quantised(real / like.scale(6), zero, like.data.type())};
+  const Value steps = real / like.scale(6);
+  const std::optional<Sizes> known = zero ? zero.items() : Sizes{0};
+  if (shifts_first && !(known && floor_mod(known->front(), 2) == 0))
+    return {quantised(steps + cast(zero, steps.type()), {}, like.data.type())};
+  return {quantised(steps, zero, like.data.type())};
 }
 
 Values linear_matmul(Step& step) {
-  return requantised(step, apply("matmul", {real_operand(step, 0), real_operand(step, 3, -1)}));
+  return requantised(step, apply("matmul", {real_operand(step, 0), real_operand(step, 3, -1)}), false);
 }
 
-Values linear_add(Step& step) { return requantised(step, real_operand(step, 0) + real_operand(step, 3)); }
-Values linear_multiply(Step& step) { return requantised(step, real_operand(step, 0) * real_operand(step, 3)); }
+Values linear_arithmetic(Step& step) {
+  if (step.input(0).type() != step.input(3).type()) Step::refuse("operands of two types");
+  const Value a = real_operand(step, 0);
+  const Value b = real_operand(step, 3);
+  return requantised(step, step.node.op == "QLinearAdd" ? a + b : a * b, true);
+}
 
 constexpr auto translations = std::to_array<Translation>({
     {"ConvInteger", integer_conv},
@@ -157,8 +170,8 @@ constexpr auto translations = std::to_array<Translation>({
     {"QuantizeLinear", quantise},
     {"com.microsoft.DynamicQuantizeMatMul", dynamic_matmul},
     {"com.microsoft.MatMulIntegerToFloat", integer_matmul_to_float},
-    {"com.microsoft.QLinearAdd", linear_add},
-    {"com.microsoft.QLinearMul", linear_multiply},
+    {"com.microsoft.QLinearAdd", linear_arithmetic},
+    {"com.microsoft.QLinearMul", linear_arithmetic},
 });
 
 }  // namespace

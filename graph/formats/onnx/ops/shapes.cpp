@@ -141,6 +141,10 @@ Values slice_axes(Step& step) {
   const Sizes strides = step.opset >= 10 && step.optional(4) ? step.sizes(4) : Sizes(axes.size(), 1);
   if (starts->size() != axes.size() || ends->size() != axes.size() || strides.size() != axes.size())
     throw Error("the starts, ends, axes and steps differ in number");
+  for (std::size_t position = 2; position < step.input_count(); ++position) {
+    if (step.optional(position) && step.input(position).type() != step.input(1).type())
+      step.opset_lacks("Slice with bounds of two types");
+  }
   Arguments items(x.rank(), Arguments(3));
   std::vector<bool> seen(x.rank());
   bool whole = true;

@@ -133,26 +133,27 @@ Values recurrent(Step& step) {
   return results;
 }
 
+Values roi_align(Step& step) {
+  for (const char* name : {"coordinate_transformation_mode", "mode", "sampling_ratio", "spatial_scale"})
+    step.ignore(name);
+  const Value x = step.floats();
+  step.require_shape(step.input(2), {step.input(1).extent(0)}, "the list of images");
+  return {step.opaque(
+      0, x.type(),
+      {step.input(1).extent(0), x.extent(1), step.integer("output_height", 1), step.integer("output_width", 1)})};
+}
+
 constexpr auto shapes_only = std::to_array<Translation>({
-    {"Acos", elementwise},
-    {"Acosh", elementwise},
-    {"Asin", elementwise},
-    {"Asinh", elementwise},
-    {"Atanh", elementwise},
-    {"Bernoulli", random},
-    {"BitShift", elementwise},
-    {"BitwiseAnd", elementwise},
-    {"BitwiseNot", elementwise},
-    {"BitwiseOr", elementwise},
-    {"BitwiseXor", elementwise},
-    {"GRU", recurrent},
-    {"LSTM", recurrent},
-    {"RNN", recurrent},
-    {"RandomNormal", random},
-    {"RandomNormalLike", random},
-    {"RandomUniform", random},
-    {"RandomUniformLike", random},
-    {"TopK", top_k},
+    {"Acos", elementwise},       {"Acosh", elementwise},
+    {"Asin", elementwise},       {"Asinh", elementwise},
+    {"Atanh", elementwise},      {"Bernoulli", random},
+    {"BitShift", elementwise},   {"BitwiseAnd", elementwise},
+    {"BitwiseNot", elementwise}, {"BitwiseOr", elementwise},
+    {"BitwiseXor", elementwise}, {"GRU", recurrent},
+    {"LSTM", recurrent},         {"RNN", recurrent},
+    {"RandomNormal", random},    {"RandomNormalLike", random},
+    {"RandomUniform", random},   {"RandomUniformLike", random},
+    {"RoiAlign", roi_align},     {"TopK", top_k},
 });
 
 constexpr auto translations = std::to_array<Translation>({

@@ -90,11 +90,12 @@ Values fused_conv(Step& step) {
   if (needed > 0 && (parameters == nullptr || parameters->size() != needed))
     throw Error("the activation's parameters do not fit");
   if (op.empty()) return {y};
+  if (needed == 0 && op != "Relu" && op != "Sigmoid" && op != "Tanh") Step::refuse("the activation " + op);
   if (op == "Clip")
     return {clipped(y, step.builder.rounded(y.type(), parameters->front()),
                     step.builder.rounded(y.type(), parameters->back()))};
   return {activated(y, op, [&](std::string_view name, float) {
-    const float value = needed == 0 ? NAN : name == "alpha" ? parameters->front() : parameters->back();
+    const float value = name == "alpha" ? parameters->front() : parameters->back();
     if (!std::isfinite(value)) Step::refuse("the activation " + op);
     return to_rational(value);
   })};
@@ -153,6 +154,10 @@ Values pool(Step& step) {
   SizeFacts& facts = step.builder.facts;
   const Integers taps = step.integers("kernel_shape").value_or(Integers());
   Window window(step, x, {taps.begin(), taps.end()});
+  for (std::size_t axis = 0; axis < taps.size(); ++axis) {
+    if (std::ranges::any_of(window.pads[axis], [&](const Size& pad) { return pad.constant_term() >= taps[axis]; }))
+      step.builder.add_premise("the runtime pools with a padding as wide as the window, which ONNX Runtime does not");
+  }
   window.pad_to_same(facts);
   // With ceil_mode the last window may pass the padding, but it starts before the high padding.
   std::vector<Sizes> extended = window.pads;
@@ -221,6 +226,8 @@ constexpr auto translations = std::to_array<Translation>({
 
 Value convolved(Step& step, const Value& x, const Value& filters) {
   Window window = filter_window(step, filters);
+  if (window.auto_pad != "NOTSET" && step.integers("pads"))
+    step.opset_lacks(step.node.op + " with both pads and auto_pad");
   window.pad_to_same(step.builder.facts);
   return apply("conv", {x, filters}, {window.strides, window.pads, window.dilations, step.integer("group", 1)});
 }
