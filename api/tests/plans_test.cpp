@@ -98,7 +98,7 @@ TEST_F(Files, RunReadsAndWritesThem) {
     EXPECT_EQ(read_npy(c).data, product.data);
   }
   EXPECT_THAT([&] { run({{"operands", Json::array({a, b})}, {"save", b}}); },
-              ThrowsMessage<Error>(HasSubstr("would be replaced")));
+              ThrowsMessage<Error>(HasSubstr("never replaced")));
   EXPECT_THAT([&] { run({{"operands", Json::array({"[2,2]:[0,1]", b})}, {"a_values", a}}); },
               ThrowsMessage<Error>(HasSubstr("cannot hold")));
 }
