@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <rapidcheck.h>
 #include <stridewise/proptests/reshuffle.hpp>
+#include <stridewise/verifier/model/model_proof.hpp>
 #include <stridewise/verifier/proof.hpp>
 #include <stridewise/verifier/search.hpp>
 #include <stridewise/verifier/verify.hpp>
@@ -16,7 +17,16 @@ struct Outcome {
   bool proved = false;
 };
 
-/// Runs the search and the prover apart, so that neither hides a fault of the other.
+/// By the prover of whole models, which takes deep graphs too.
+bool is_swept_exactly(Solver& solver, const Problem& problem) {
+  for (const Graph* graph : {&problem.before, &problem.after}) {
+    if (std::ranges::any_of(graph->nodes(), &Node::nested)) return false;
+  }
+  const std::optional<model::Grounds> grounds = model::ModelProof(solver, problem).prove(Effort::quick);
+  return grounds && grounds->exactness != Exactness::rounded_constants;
+}
+
+/// Runs the search and the provers apart, so that neither hides a fault of the other.
 Outcome both_ways(const std::string& text, bool allow_empty = false) {
   Solver& solver = thread_solver();
   const SolverLimits limits(solver, {.timeout = std::chrono::milliseconds(500)});
@@ -28,7 +38,8 @@ Outcome both_ways(const std::string& text, bool allow_empty = false) {
     Search search(solver, problem);
     outcome.differs = search.among_small_sizes().has_value();
     Proof proof(solver, problem);
-    outcome.proved = proof.attempt(Effort::quick) || proof.attempt(Effort::thorough);
+    outcome.proved = (!allow_empty && is_swept_exactly(solver, problem)) || proof.attempt(Effort::quick) ||
+                     proof.attempt(Effort::thorough);
     if (outcome.proved && !outcome.differs) outcome.differs = search.widely().has_value();
   } catch (const Error&) {
     return outcome;  // Many mutants are ill-formed.
