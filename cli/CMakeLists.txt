@@ -11,6 +11,10 @@ stridewise_warnings(stridewise)
 if(STRIDEWISE_TESTS)
   add_test(NAME demo COMMAND ${PROJECT_SOURCE_DIR}/examples/demo.sh)
   set_tests_properties(demo PROPERTIES ENVIRONMENT STRIDEWISE=$<TARGET_FILE:stridewise>)
+  # A sanitizer reserves terabytes of addresses.
+  if(NOT CMAKE_CXX_FLAGS_RELEASE MATCHES sanitize)
+    add_test(NAME memory-cap COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tests/memory_cap.sh $<TARGET_FILE:stridewise>)
+  endif()
   # That Python has pytest, onnx and onnxruntime.
   if(STRIDEWISE_PYTHON_MODULE)
     add_test(NAME docs COMMAND ${Python_EXECUTABLE} -m pytest --quiet tools/tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

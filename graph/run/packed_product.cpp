@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include <cblas.h>
+#include <stridewise/graph/memory_cap.hpp>
 #include <stridewise/graph/run/tables.hpp>
 
 namespace stridewise {
@@ -36,6 +37,7 @@ void accumulate(Int m, Int n, Int k, Matrix<const double> a, Matrix<const double
     return static_cast<int>(matrix.column_step == 1 ? std::max(matrix.row_step, columns)
                                                     : std::max(matrix.column_step, rows));
   };
+  const BlasMemory memory;
   cblas_dgemm(CblasRowMajor, flag(a), flag(b), static_cast<int>(m), static_cast<int>(n), static_cast<int>(k), 1, a.data,
               leading(a, m, k), b.data, leading(b, k, n), 1, c.data, leading(c, m, n));
 }

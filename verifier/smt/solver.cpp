@@ -2,12 +2,14 @@
 #include <random>
 
 #include <stridewise/algebra/stop.hpp>
+#include <stridewise/graph/memory_cap.hpp>
 #include <stridewise/verifier/smt/engine.hpp>
 
 namespace stridewise {
 namespace {
 
 constexpr std::size_t contradictions_remembered = 4096;
+constexpr std::size_t bytes_to_start = std::size_t{32} << 20;
 constexpr int guesses = 400;
 
 void record(Solver& solver, const z3::expr& formula) {
@@ -20,11 +22,18 @@ void record(Solver& solver, const z3::expr& formula) {
 z3::check_result check_linear(Solver& solver, const z3::expr& formula, std::optional<z3::model>* model) {
   Solver::Engine& engine = solver.engine();
   if (!engine.contradictions.contains(formula.id())) {
-    engine.linear.push();
-    engine.linear.add(formula);
-    const z3::check_result result = engine.linear.check();
-    if (result == z3::sat && model != nullptr) *model = engine.linear.get_model();
-    engine.linear.pop();
+    z3::check_result result = z3::unknown;
+    try {
+      engine.linear.push();
+      engine.linear.add(formula);
+      result = engine.linear.check();
+      if (result == z3::sat && model != nullptr) *model = engine.linear.get_model();
+      engine.linear.pop();
+    } catch (...) {
+      // Memory ran out. A formula that stayed would be assumed in every later question.
+      Z3_solver_reset(engine.context, engine.linear);
+      throw;
+    }
     if (result != z3::unsat) return result;
     if (engine.contradictions.size() >= contradictions_remembered) engine.contradictions.clear();
     engine.contradictions.emplace(formula.id(), formula);
@@ -93,7 +102,10 @@ Solver::Solver() = default;
 Solver::~Solver() = default;
 
 Solver::Engine& Solver::engine() {
-  if (!engine_) engine_ = std::make_unique<Engine>();
+  if (!engine_) {
+    check_memory(bytes_to_start);
+    engine_ = std::make_unique<Engine>();
+  }
   return *engine_;
 }
 

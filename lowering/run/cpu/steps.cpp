@@ -3,6 +3,7 @@
 #include <cblas.h>
 #include <stridewise/algebra/stop.hpp>
 #include <stridewise/graph/formats/elements.hpp>
+#include <stridewise/graph/memory_cap.hpp>
 #include <stridewise/lowering/planner/loops.hpp>
 #include <stridewise/lowering/run/cpu.hpp>
 #include <stridewise/lowering/run/cpu/product.hpp>
@@ -136,6 +137,7 @@ template <class Real, class Routine>
 void call_blas(Routine routine, const Call& call, const PerOperand<Matrix>& matrices, const Bytes& firsts) {
   const auto& [a, b, c] = matrices;
   const auto narrow = [](Int value) { return static_cast<blasint>(value); };
+  const BlasMemory memory;
   routine(CblasRowMajor, a.transposed ? CblasTrans : CblasNoTrans, b.transposed ? CblasTrans : CblasNoTrans,
           narrow(call.m), narrow(call.n), narrow(call.k), Real{1}, reinterpret_cast<const Real*>(firsts[left]),
           narrow(a.leading), reinterpret_cast<const Real*>(firsts[right]), narrow(b.leading),
