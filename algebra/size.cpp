@@ -140,6 +140,9 @@ Size operator*(const Size& a, const Size& b) {
   if (b.constant() == 1) return a;
   if (!a.terms_ && !b.terms_) return checked_mul(a.constant_, b.constant_);
   check_nodes(a.monomials().size() * b.monomials().size());
+  // Like terms are gathered only afterwards, so the factors before that have a limit too.
+  constexpr std::size_t most_gathered = 16;
+  check_nodes((a.nodes() * b.monomials().size() + b.nodes() * a.monomials().size()) / most_gathered);
   std::vector<Monomial> monomials;
   for (const Monomial& x : a.monomials()) {
     for (const Monomial& y : b.monomials()) monomials.push_back(times(x, y));

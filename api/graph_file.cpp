@@ -4,10 +4,12 @@
 
 namespace stridewise::api {
 
-GraphFile load_graph(const std::filesystem::path& path) {
-  if (is_onnx(path)) return onnx::to_graph(*onnx::load(path));
-  const Source source = read_source(path);
-  if (path.extension() == ".sw" || !migraphx::is_migraphx_text(source.text)) return read_graph(source);
+bool is_onnx(InputFile& file) { return has_extension(file.path(), ".onnx") || onnx::begins_as_model(file); }
+
+GraphFile load_graph(InputFile& file) {
+  if (is_onnx(file)) return onnx::to_graph(*onnx::load(file));
+  const Source source = file.text();
+  if (has_extension(file.path(), ".sw") || !migraphx::is_migraphx_text(source.text)) return read_graph(source);
   migraphx::Log log = migraphx::read_log(source);
   if (log.dumps.size() > 1)
     throw PlacedError({log.dumps[1].first_line()}, "a second dump begins here: `trace` checks a log").in(source.name);

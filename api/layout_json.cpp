@@ -5,6 +5,8 @@
 namespace stridewise::api {
 namespace {
 
+constexpr std::size_t max_assumptions = 1024;
+
 template <class Action>
 auto in_field(const std::string& where, const Action& action) {
   try {
@@ -135,9 +137,14 @@ Condition RequestReader::condition(const Json& value, const std::string& where) 
 Facts RequestReader::facts() {
   for (const Layout<Size>& layout : layouts_) facts_.declare(layout, least_size_);
   if (has("assume")) {
+    if (field("assume").size() > max_assumptions)
+      throw Error(fmt::format("assume: more than the limit of {} assumptions", max_assumptions));
+    std::size_t nodes = 0;
     // A string iterates as a list of one.
     for (const Json& fact : field("assume")) {
       const Condition assumed = condition(fact, "assume");
+      if ((nodes += assumed.nodes()) > max_expression_nodes)
+        throw Error(fmt::format("assume: more than the limit of {} terms and factors in all", max_expression_nodes));
       facts_.assume(assumed);
     }
   }

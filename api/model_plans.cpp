@@ -23,9 +23,21 @@ using lowering::ModelPlan;
 /// Of all the elements that are drawn at random.
 constexpr Int max_drawn_elements = Int{1} << 28;
 
+/// Of any tensor of a model that is run. A broadcast takes no memory, but a sum over it takes time.
+constexpr Int max_run_elements = Int{1} << 32;
+
+void check_size_to_run(const Graph& graph, const Bindings& sizes) {
+  for (const Node& node : graph.nodes()) {
+    if (node.nested || element_count(shape_at(node, sizes)) <= max_run_elements) continue;
+    throw Error(fmt::format("{}: {}: a tensor {} is too large to run here: the limit is {} elements", graph.file,
+                            graph.describe(node.place), to_string(std::span<const Size>(node.shape)),
+                            max_run_elements));
+  }
+}
+
 Graph read_model(const Json& request) {
-  const std::filesystem::path path = request.at("model").get<std::string>();
-  return is_onnx(path) ? onnx::to_graph(*onnx::load(path)) : read_graph(read_source(path));
+  InputFile file(request.at("model").get<std::string>());
+  return is_onnx(file) ? onnx::to_graph(*onnx::load(file)) : read_graph(file.text());
 }
 
 ModelPlan plan_of(const Graph& graph, const Bindings& sizes, const Json& request, const std::string& default_target) {
@@ -167,6 +179,7 @@ Report run_model(const Json& request) {
   Arrays inputs = given_inputs(graph, request, sizes, files);
   if (request.contains("save")) check_saved_outputs(graph, request, files);
   const ModelPlan plan = plan_of(graph, sizes, request, "cblas");
+  check_size_to_run(graph, plan.sizes);
   draw_missing_inputs(graph, plan.sizes, request.value("seed", Int{1}), inputs);
 
   Report report{plan_report(graph, plan).value};

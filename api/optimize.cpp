@@ -5,6 +5,7 @@
 #include <stridewise/api/models.hpp>
 #include <stridewise/api/optimize.hpp>
 #include <stridewise/api/outputs.hpp>
+#include <stridewise/api/rules.hpp>
 #include <stridewise/api/verdict.hpp>
 #include <stridewise/api/verify.hpp>
 #include <stridewise/graph/formats/onnx.hpp>
@@ -25,11 +26,18 @@ Json list_passes() {
   return {{"passes", list}};
 }
 
-void check_formats(const fs::path& input, const fs::path& output) {
-  if (!is_onnx(input) && input.extension() != ".sw") throw Error(input.string() + ": it needs a .onnx or a .sw file");
-  if (output.extension() != input.extension() && !is_stream(output))
+/// An input without either extension, such as a pipe, has the format that the output's name gives.
+bool are_models(const fs::path& input, const fs::path& output) {
+  const auto names_format = [](const fs::path& path) {
+    return has_extension(path, ".onnx") || has_extension(path, ".sw");
+  };
+  const fs::path& named = names_format(input) ? input : output;
+  if (!names_format(named)) throw Error(input.string() + ": it needs a .onnx or a .sw file");
+  const bool models = has_extension(named, ".onnx");
+  if (!has_extension(output, models ? ".onnx" : ".sw") && !is_stream(output))
     throw Error(fmt::format("{}: the output has the format of the input, so its name must end in {}", output.string(),
                             input.extension().string()));
+  return models;
 }
 
 lowering::PassOptions pass_options(const Json& request) {
@@ -46,18 +54,15 @@ lowering::PassOptions pass_options(const Json& request) {
 }
 
 /// Each runs only at the ranks at which `verdicts` has it proved. One that is no rewrite gets a warning there.
-std::vector<lowering::RewriteRule> proved_rules(const Texts& files, Json& verdicts) {
+std::vector<lowering::RewriteRule> proved_rules(const std::vector<RuleText>& texts, Json& verdicts) {
   std::vector<lowering::RewriteRule> rules;
-  std::size_t position = 0;
-  for (const std::string& file : files) {
-    for (const RuleText& text : read_rules(read_source(file))) {
-      Json& verdict = verdicts.at(position++);
-      const Json ranks = verdict.value("ranks", Json());
-      try {
-        rules.emplace_back(text, ranks.is_array() ? ranks.get<std::vector<Ranks>>() : std::vector<Ranks>());
-      } catch (const Undecided& cause) {
-        verdict["warnings"].push_back(fmt::format("it is not used: {}", cause.what()));
-      }
+  for (std::size_t position = 0; const RuleText& text : texts) {
+    Json& verdict = verdicts.at(position++);
+    const Json ranks = verdict.value("ranks", Json());
+    try {
+      rules.emplace_back(text, ranks.is_array() ? ranks.get<std::vector<Ranks>>() : std::vector<Ranks>());
+    } catch (const Undecided& cause) {
+      verdict["warnings"].push_back(fmt::format("it is not used: {}", cause.what()));
     }
   }
   return rules;
@@ -106,7 +111,7 @@ Report optimize(const Json& request) {
   const fs::path input = request.at("input").get<std::string>();
   const fs::path output = request.at("output").get<std::string>();
   const Texts rule_files = request.value("rules", Texts());
-  check_formats(input, output);
+  const bool models = are_models(input, output);
   Paths inputs(rule_files.begin(), rule_files.end());
   inputs.push_back(input);
   check_outputs(request, inputs, {output});
@@ -116,14 +121,15 @@ Report optimize(const Json& request) {
   if (!rule_files.empty()) {
     Json proving{{"files", rule_files}};
     if (request.contains("timeout")) proving["timeout"] = request["timeout"];
-    const Report proofs = prove(proving);
+    const std::vector<RuleText> texts = chosen_rules(proving);
+    const Report proofs = prove_rules(texts, proving);
     report["rules"] = proofs.value;
     if (proofs.status != Status::done) return {report, proofs.status};
-    options.rules = proved_rules(rule_files, report["rules"]);
+    options.rules = proved_rules(texts, report["rules"]);
   }
 
   lowering::Changes changes;
-  const Candidate candidate = (is_onnx(input) ? from_model : from_text)(input, options, changes, request);
+  const Candidate candidate = (models ? from_model : from_text)(input, options, changes, request);
   report["nodes"] = {{"before", candidate.nodes_before}, {"after", candidate.nodes_after}};
   report["rewrites"] = to_json(changes.rewrites, "rule");
   report["groups"] = to_json(changes.groups, "steps");

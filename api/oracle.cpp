@@ -5,6 +5,7 @@
 #include <stridewise/api/layout_answers.hpp>
 #include <stridewise/api/oracle.hpp>
 #include <stridewise/api/plans.hpp>
+#include <stridewise/graph/formats/input.hpp>
 
 namespace stridewise::api {
 namespace {
@@ -64,6 +65,7 @@ constexpr std::array ops{
 };
 // clang-format on
 
+constexpr int max_request_keys = 1024;
 constexpr std::chrono::seconds time_for_a_request{5};
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
@@ -71,19 +73,28 @@ Json parsed(std::string_view text) {
   if (text.size() > max_request_bytes) {
     throw Error(fmt::format("the request is longer than the limit of {} bytes", max_request_bytes));
   }
-  const Json::parser_callback_t shallow = [](int depth, Json::parse_event_t, Json&) {
+  // Keys are searched one by one, and with a callback so is the list around an object.
+  int keys_and_objects = 0;
+  const auto within_limits = [&](int depth, Json::parse_event_t event, Json&) {
     if (depth > max_request_nesting) throw Error(fmt::format("the request nests deeper than {}", max_request_nesting));
+    if (event == Json::parse_event_t::key || event == Json::parse_event_t::object_start) ++keys_and_objects;
+    if (keys_and_objects > max_request_keys)
+      throw Error(fmt::format("the request has more than the limit of {} keys and objects", max_request_keys));
     return true;
   };
-  // Only text with many brackets can nest deeply, and the callback doubles the cost of parsing.
+  // The callback doubles the cost of parsing, and a short text with few brackets is within the limits.
   const auto brackets = std::ranges::count_if(text, [](char letter) { return letter == '[' || letter == '{'; });
+  const bool small = brackets <= max_request_nesting && std::ssize(text) <= max_request_keys;
   try {
-    return Json::parse(text, brackets > max_request_nesting ? shallow : nullptr);
+    if (text.find('\0') == std::string_view::npos)  // The parser would end there.
+      return Json::parse(text, small ? Json::parser_callback_t() : within_limits);
   } catch (const Json::parse_error& error) {
-    throw Error(fmt::format("the request is not JSON: the fault is at byte {}", error.byte));
+    if (text_length(text) == text.size())
+      throw Error(fmt::format("the request is not JSON: the fault is at byte {}", error.byte));
   } catch (const Json::out_of_range&) {
     throw Overflow();
   }
+  throw Error(fmt::format("the request is not UTF-8 text: the fault is at byte {}", text_length(text) + 1));
 }
 
 void add_defaults(Json& request, const Json& defaults) {
@@ -95,11 +106,11 @@ void add_defaults(Json& request, const Json& defaults) {
   }
 }
 
-/// Keeps one byte more than a request may have, and skips the rest.
+/// Keeps one byte more than a request may have, and skips the rest. CRLF gives a line and a blank one.
 bool read_line(std::FILE* file, std::string& line) {
   line.clear();
   int letter = 0;
-  while ((letter = getc_unlocked(file)) != EOF && letter != '\n') {
+  while ((letter = getc_unlocked(file)) != EOF && letter != '\n' && letter != '\r') {
     if (line.size() <= max_request_bytes) line.push_back(static_cast<char>(letter));
   }
   return letter != EOF || !line.empty();
@@ -131,6 +142,8 @@ std::string answer_line(std::string_view text, const Json& defaults) {
     reply = {{"error", error.what()}};
   } catch (const Json::exception& error) {
     reply = {{"error", fmt::format("a field is missing or has the wrong type: {}", error.what())}};
+  } catch (const std::bad_alloc&) {
+    reply = {{"verdict", "unknown"}, {"reason", "out of memory"}};
   } catch (const std::exception& error) {
     reply = {{"verdict", "unknown"}, {"reason", error.what()}};
   }
@@ -141,7 +154,7 @@ std::string answer_line(std::string_view text, const Json& defaults) {
 void serve(std::FILE* requests, std::FILE* answers, const Json& defaults) {
   for (std::string line; read_line(requests, line);) {
     const std::size_t start = line.starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
-    if (line.size() <= max_request_bytes && line.find_first_not_of(" \t\r", start) == std::string::npos) continue;
+    if (line.size() <= max_request_bytes && line.find_first_not_of(" \t", start) == std::string::npos) continue;
     const std::string reply = answer_line(line, defaults) + '\n';
     if (std::fwrite(reply.data(), 1, reply.size(), answers) != reply.size() || std::fflush(answers) != 0) {
       throw Error("the output could not be written");

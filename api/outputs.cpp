@@ -4,7 +4,6 @@
 #include <stridewise/api/graph_file.hpp>
 #include <stridewise/api/outputs.hpp>
 #include <stridewise/graph/formats/names.hpp>
-#include <stridewise/graph/formats/onnx/files.hpp>
 #include <stridewise/graph/formats/output.hpp>
 
 namespace stridewise::api {
@@ -59,8 +58,10 @@ void check_outputs(const Json& request, const Paths& inputs, Paths files) {
   if (replaced.empty()) return;
   for (const fs::path& input : inputs) {
     check_apart(replaced, input, "is the input " + input.string());
-    if (!is_onnx(input)) continue;
-    for (const fs::path& data : onnx::data_files(input))
+    if (!fs::is_regular_file(input, absent)) continue;  // A pipe cannot be read twice.
+    InputFile file(input);
+    if (!is_onnx(file)) continue;
+    for (const fs::path& data : onnx::data_files(file))
       check_apart(replaced, data, "holds the weights of " + input.string());
   }
 }

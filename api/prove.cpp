@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 #include <stridewise/algebra/stop.hpp>
 #include <stridewise/api/outputs.hpp>
+#include <stridewise/api/rules.hpp>
 #include <stridewise/api/verdict.hpp>
 #include <stridewise/api/verify.hpp>
 #include <stridewise/verifier/rules/rule.hpp>
@@ -13,20 +14,6 @@
 
 namespace stridewise::api {
 namespace {
-
-std::vector<RuleText> chosen_rules(const Json& request) {
-  const auto wanted = request.value("rule", std::vector<std::string>());
-  std::vector<RuleText> rules;
-  for (const std::string& file : request.at("files").get<std::vector<std::string>>()) {
-    for (const RuleText& rule : read_rules(read_source(file))) {
-      if (wanted.empty() || std::ranges::count(wanted, rule.name()) > 0) rules.push_back(rule);
-    }
-  }
-  for (const std::string& name : wanted) {
-    if (std::ranges::count(rules, name, &RuleText::name) == 0) throw Error(fmt::format("there is no rule '{}'", name));
-  }
-  return rules;
-}
 
 /// The name of each rule's evidence. Rules of two files may have one name, and no rule's name has a dash.
 std::vector<std::string> evidence_names(const std::vector<RuleText>& rules) {
@@ -71,6 +58,8 @@ Report guarded_report(const RuleText& text, const std::string& evidence, const R
     report = rule_report(text, evidence, options, request);
   } catch (const Error& error) {
     report = {{{"verdict", "error"}, {"error", error.what()}}, Status::bad_input};
+  } catch (const std::bad_alloc&) {
+    report = {{{"verdict", "unknown"}, {"reason", "out of memory"}}, Status::unknown};
   } catch (const std::exception& error) {
     report = {{{"verdict", "unknown"}, {"reason", error.what()}}, Status::unknown};
   }
@@ -81,9 +70,26 @@ Report guarded_report(const RuleText& text, const std::string& evidence, const R
 
 }  // namespace
 
+std::vector<RuleText> chosen_rules(const Json& request) {
+  const auto wanted = request.value("rule", std::vector<std::string>());
+  std::vector<RuleText> rules;
+  for (const std::string& file : request.at("files").get<std::vector<std::string>>()) {
+    for (const RuleText& rule : read_rules(read_source(file))) {
+      if (wanted.empty() || std::ranges::count(wanted, rule.name()) > 0) rules.push_back(rule);
+    }
+  }
+  for (const std::string& name : wanted) {
+    if (std::ranges::count(rules, name, &RuleText::name) == 0) throw Error(fmt::format("there is no rule '{}'", name));
+  }
+  return rules;
+}
+
 Report prove(const Json& request, const Progress& progress) {
+  return prove_rules(chosen_rules(request), request, progress);
+}
+
+Report prove_rules(const std::vector<RuleText>& rules, const Json& request, const Progress& progress) {
   const RuleOptions options{verify_options(request), !request.value("no_explain", false)};
-  const std::vector<RuleText> rules = chosen_rules(request);
   check_outputs(request, request.at("files").get<Paths>());
   const std::vector<std::string> evidence = evidence_names(rules);
   const Int jobs = request.value("jobs", std::max<Int>(std::thread::hardware_concurrency(), 1));
@@ -103,7 +109,11 @@ Report prove(const Json& request, const Progress& progress) {
   };
   {
     std::vector<std::jthread> others(std::min<Int>(jobs, std::ssize(rules)) - 1);
-    for (std::jthread& thread : others) thread = std::jthread(work);
+    try {
+      for (std::jthread& thread : others) thread = std::jthread(work);
+    } catch (const std::system_error&) {
+      others.clear();  // There is no memory for another stack. Those that have started do the work.
+    }
     work();
   }
   Stoppable::check();

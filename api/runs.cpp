@@ -6,6 +6,7 @@
 #include <stridewise/api/plans.hpp>
 #include <stridewise/api/runs.hpp>
 #include <stridewise/gpu/measure.hpp>
+#include <stridewise/graph/formats/input.hpp>
 #include <stridewise/lowering/describe.hpp>
 #include <stridewise/lowering/planner/programs.hpp>
 
@@ -15,6 +16,9 @@ namespace {
 using namespace lowering;
 
 constexpr Int every_product = std::numeric_limits<Int>::max();
+
+/// A pipe has no extension, but no layout begins with a slash.
+bool names_array(const std::string& operand) { return has_extension(operand, ".npy") || operand.starts_with('/'); }
 
 /// A request's tensors, of which any may be a .npy file. The first two may be a layout with its values in one.
 class Operands {
@@ -60,7 +64,7 @@ class Operands {
   [[nodiscard]] std::uint64_t seed() const { return request.value("seed", std::uint64_t{1}); }
 
   void read(std::size_t slot, Json& layout, const std::string& values) {
-    const bool is_file = layout.is_string() && layout.get<std::string>().ends_with(".npy");
+    const bool is_file = layout.is_string() && names_array(layout.get<std::string>());
     if (!is_file && values.empty()) return;
     const NpyArray& array = arrays_[slot] = read_npy(files[slot] = is_file ? layout.get<std::string>() : values);
     if (is_file) layout = layout_of(array);

@@ -8,6 +8,7 @@
 #include <stridewise/api/trace_folder.hpp>
 #include <stridewise/api/verdict.hpp>
 #include <stridewise/api/verify.hpp>
+#include <stridewise/graph/formats/input.hpp>
 #include <stridewise/graph/formats/onnx.hpp>
 #include <stridewise/graph/views.hpp>
 
@@ -35,7 +36,7 @@ std::vector<fs::path> models_in(const fs::path& folder) {
   std::vector<fs::path> files;
   std::error_code error;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
-    if (entry.path().extension() == ".onnx" && !entry.path().filename().string().starts_with('.'))
+    if (has_extension(entry.path(), ".onnx") && !entry.path().filename().string().starts_with('.'))
       files.push_back(entry.path());
   }
   if (error) throw Error(fmt::format("{}: {}", folder.string(), error.message()));

@@ -11,18 +11,18 @@ namespace stridewise::api {
 
 Report compare_files(const Json& request) {
   const VerifyOptions options = verify_options(request);
-  const std::filesystem::path before_path = request.at("before").get<std::string>();
-  const std::filesystem::path after_path = request.at("after").get<std::string>();
-  if (is_onnx(before_path) && is_onnx(after_path)) {
-    const onnx::ModelPointer before = onnx::load(before_path);
-    return compare_models(*before, *onnx::load(after_path), request);
-  }
+  // The first is read before the second is opened, since one program may fill two pipes in that order.
+  InputFile first(request.at("before").get<std::string>());
+  const onnx::ModelPointer model = is_onnx(first) ? onnx::load(first) : nullptr;
+  GraphFile before_file = model ? GraphFile() : load_graph(first);
+  InputFile second(request.at("after").get<std::string>());
+  if (model && is_onnx(second)) return compare_models(*model, *onnx::load(second), request);
   if (request.contains("allow")) throw Error("--allow needs two ONNX models");
-  const bool with_model = is_onnx(before_path) || is_onnx(after_path);
+  const bool with_model = model || is_onnx(second);
   if (with_model && options.allow_empty)
     throw Undecided("empty sizes are not modelled between an ONNX model and another format");
-  const GraphFile before_file = load_graph(before_path);
-  const GraphFile after_file = load_graph(after_path);
+  if (model) before_file = onnx::to_graph(*model);
+  const GraphFile after_file = load_graph(second);
   if (std::holds_alternative<migraphx::Dump>(before_file) || std::holds_alternative<migraphx::Dump>(after_file))
     return compare_with_dump(before_file, after_file, request);
   const auto& before = std::get<Graph>(before_file);

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 #include <stridewise/algebra/error.hpp>
 #include <stridewise/api/model_plans.hpp>
+#include <stridewise/graph/formats/input.hpp>
 
 #include "commands.hpp"
 #include "contraction.hpp"
@@ -16,9 +17,11 @@ namespace {
 
 using enum Option::Kind;
 
-bool is_model(const Json& file) {
-  const std::filesystem::path extension = std::filesystem::path(file.get<std::string>()).extension();
-  return extension == ".onnx" || extension == ".sw";
+/// A pipe has no extension. Alone and without an equation, it can be no operand.
+bool is_model(const Json& arguments) {
+  const std::string first = arguments["tensors"][0];
+  return has_extension(first, ".onnx") || has_extension(first, ".sw") ||
+         (first.starts_with('/') && arguments["tensors"].size() == 1 && !arguments.contains("einsum"));
 }
 
 Json model_request(const Json& arguments) {
@@ -77,7 +80,7 @@ Command with_models(Command command, const std::vector<Option>& options, api::Re
   command.options[0].help += "; or one .onnx or .sw file";
   command.options.insert(command.options.end(), options.begin(), options.end());
   command.run = [run, of_tensors = command.run](const Json& arguments) {
-    if (!is_model(arguments["tensors"][0])) {
+    if (!is_model(arguments)) {
       for (const char* key : {"steps", "input", "no_compare"}) {
         if (arguments.contains(key)) throw Error(flag_of(key) + " needs a model in place of the tensors");
       }

@@ -109,6 +109,7 @@ TEST(Oracle, GoesOnAfterBadLinesAndTakesFilesAsTheyAreSaved) {
   const std::string request = line("{'op':'overlap','layout':{'shape':['N'],'strides':[0]}}");
   const std::string reply = answer_line(request) + "\n";
   EXPECT_EQ(served("\xEF\xBB\xBF" + request + "\r\n\r\n\t\n" + request), reply + reply);
+  EXPECT_EQ(served(request + "\r" + request + "\r"), reply + reply);
   const std::string after_junk = served("\xFF\n" + std::string(3 * max_request_bytes, 'x') + "\n" + request + "\n");
   EXPECT_EQ(std::ranges::count(after_junk, '\n'), 3);
   EXPECT_THAT(after_junk, testing::EndsWith(reply));

@@ -1,6 +1,7 @@
 #include <charconv>
 
 #include <fmt/core.h>
+#include <stridewise/algebra/time_limit.hpp>
 #include <stridewise/graph/formats/expression.hpp>
 #include <stridewise/graph/formats/syntax.hpp>
 
@@ -10,16 +11,31 @@ namespace {
 using Kind = Syntax::Kind;
 
 constexpr Int max_exponent = 64;
+/// Of all the parts of one text together, so that many parts within the limit take no long time.
+constexpr std::size_t max_nodes_built = 8 * max_expression_nodes;
+
+[[noreturn]] void fail_as_too_large(std::size_t limit) {
+  throw Error(fmt::format("multiplied out, this has more than the limit of {} terms and factors", limit));
+}
 
 struct Reader {
   Condition defined = true;
+  std::size_t nodes_built = 0;
 
   /// `reached` is when Python evaluates this part.
   Integral read(const Syntax& syntax, const Condition& reached) {
-    const std::optional<Integral> value = at_place(syntax.place, [&] { return meaning(syntax, reached); });
+    const std::optional<Integral> value = at_place(syntax.place, [&] { return counted(meaning(syntax, reached)); });
     if (value) return *value;
     const std::string what = syntax.text.empty() ? "this" : "'" + syntax.text + "'";
     throw PlacedError(syntax.place, what + " has no meaning in an integer expression");
+  }
+
+  std::optional<Integral> counted(std::optional<Integral> value) {
+    constexpr std::size_t many_nodes = 256;  // Fewer take less time than the clock does.
+    const std::size_t nodes = value ? value->nodes() : 0;
+    if (nodes > many_nodes) TimeLimit::check();
+    if ((nodes_built += nodes) > max_nodes_built) fail_as_too_large(max_nodes_built);
+    return value;
   }
 
   std::optional<Integral> meaning(const Syntax& syntax, const Condition& reached) {
@@ -42,7 +58,7 @@ struct Reader {
         if ((syntax.text != "min" && syntax.text != "max") || parts.size() < 2) return std::nullopt;
         Integral result = read(parts[0], reached);
         for (const Syntax& part : std::span(parts).subspan(1)) {
-          result = *integer_operation(syntax.text, result, read(part, reached));
+          result = *counted(integer_operation(syntax.text, result, read(part, reached)));
         }
         return result;
       }
@@ -75,8 +91,8 @@ auto parse(std::string_view text, Condition* defined, const Read& read) {
     if (defined != nullptr) *defined = *defined && reader.defined;
     return value;
   } catch (const PlacedError& error) {
-    constexpr std::size_t quoted = 80;
-    throw Error(fmt::format("in '{}{}' at column {}: {}", text.substr(0, quoted), text.size() > quoted ? "..." : "",
+    const std::string start = fmt::format("{:.80}", text);
+    throw Error(fmt::format("in '{}{}' at column {}: {}", start, start.size() < text.size() ? "..." : "",
                             error.place.column, error.what()));
   }
 }
@@ -103,6 +119,10 @@ Condition Integral::condition() const {
   return is_condition() ? std::get<Condition>(value_) : ne(std::get<Size>(value_), 0);
 }
 
+std::size_t Integral::nodes() const {
+  return std::visit([](const auto& value) { return value.nodes(); }, value_);
+}
+
 std::optional<Int> parse_integer(std::string_view text) {
   Int value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
@@ -118,7 +138,7 @@ std::optional<Integral> integer_operation(std::string_view sign, const Integral&
   return std::nullopt;
 }
 
-std::optional<Integral> integer_operation(std::string_view sign, const Integral& left, const Integral& right) {
+std::optional<Integral> integer_operation(std::string_view sign, const Integral& left, const Integral& right) try {
   if (sign == "and") return integer_choice(left.condition(), right, left.is_condition() ? Condition(false) : left);
   if (sign == "or") return integer_choice(left.condition(), left.is_condition() ? Condition(true) : left, right);
   const Size a = left.size();
@@ -138,6 +158,8 @@ std::optional<Integral> integer_operation(std::string_view sign, const Integral&
   if (sign == ">") return gt(a, b);
   if (sign == ">=") return ge(a, b);
   return std::nullopt;
+} catch (const Undecided&) {
+  fail_as_too_large(max_expression_nodes);
 }
 
 Integral integer_choice(const Condition& condition, const Integral& if_true, const Integral& if_false) {

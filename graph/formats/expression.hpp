@@ -26,6 +26,7 @@ class Integral {
   [[nodiscard]] bool is_condition() const { return std::holds_alternative<Condition>(value_); }
   [[nodiscard]] Size size() const;
   [[nodiscard]] Condition condition() const;
+  [[nodiscard]] std::size_t nodes() const;
 
  private:
   std::variant<Size, Condition> value_;

@@ -13,6 +13,8 @@ constexpr std::array<std::string_view, 29> signs{"...", "**", "//", "==", "!=", 
 constexpr std::array<std::string_view, 10> keywords{"and", "or", "not",  "if",    "else",
                                                     "for", "in", "True", "False", "None"};
 
+constexpr std::size_t max_tokens = 1 << 21;
+constexpr std::size_t max_token_bytes = 1 << 16;
 constexpr std::string_view no_break_space = "\xC2\xA0";
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
@@ -80,14 +82,19 @@ std::vector<Token> tokenize(std::string_view text) {
   while (!text.empty()) {
     std::size_t length = 1;
     if (text.front() == '\n' || (text.front() == '\r' && !text.starts_with("\r\n"))) {
-      if (open.empty()) tokens.push_back({Token::Kind::newline, text.substr(0, 0), place});
+      const bool blank = !tokens.empty() && tokens.back().kind == Token::Kind::newline;
+      if (open.empty() && !blank) tokens.push_back({Token::Kind::newline, text.substr(0, 0), place});
       place = {place.line + 1, 0};
     } else if (text.front() == '#') {
       length = std::min(text.find_first_of("\r\n"), text.size());
     } else if (text.starts_with(no_break_space)) {
       length = no_break_space.size();
-    } else if (text.front() != ' ' && text.front() != '\t' && text.front() != '\r') {
+    } else if (text.front() != ' ' && text.front() != '\t' && text.front() != '\r' && text.front() != '\f') {
       const Token& token = tokens.emplace_back(first_token(text, place));
+      if (tokens.size() > max_tokens)
+        throw PlacedError(place, fmt::format("more than the limit of {} names, numbers and signs", max_tokens));
+      if (token.text.size() > max_token_bytes)
+        throw PlacedError(place, fmt::format("this is longer than the limit of {} bytes", max_token_bytes));
       length = token.text.size() + (token.kind == Token::Kind::string ? 2 : 0);
       if (token.kind == Token::Kind::sign) {
         if (token.text == "(" || token.text == "[") open.push_back(token);

@@ -1,14 +1,14 @@
 #include <algorithm>
 #include <charconv>
 #include <cstdint>
-#include <fstream>
 #include <optional>
 #include <string>
 
 #include <fmt/format.h>
 #include <stridewise/graph/formats/elements.hpp>
+#include <stridewise/graph/formats/input.hpp>
 #include <stridewise/graph/formats/npy.hpp>
-#include <stridewise/graph/formats/source.hpp>
+#include <stridewise/graph/graph.hpp>
 
 namespace stridewise {
 namespace {
@@ -49,6 +49,7 @@ std::vector<Int> parse_shape(std::string_view text) {
     }
     next = end + 1;
   }
+  if (shape.size() > max_tensor_rank) throw Error(fmt::format("its rank is above the limit of {}", max_tensor_rank));
   return shape;
 }
 
@@ -58,44 +59,48 @@ Int bytes_of(const NpyArray& array) {
   return bytes;
 }
 
-std::string read_header(std::istream& file) {
+/// An array without its data.
+NpyArray parse_header(std::string_view header) {
+  const std::string_view type = value_of(header, "descr");
+  NpyArray array{.dtype = type_of(type.size() > 4 && type[4] == '\'' ? type.substr(2, 2) : ""),
+                 .shape = parse_shape(value_of(header, "shape")),
+                 .column_major = value_of(header, "fortran_order").starts_with("True")};
+  bytes_of(array);  // It throws where that overflows.
+  return array;
+}
+
+std::string read_header(InputFile& file) {
   const auto take = [&](std::size_t count) {
-    std::string text(count, '\0');
-    if (!file.read(text.data(), static_cast<std::streamsize>(count))) throw Error("it ends before its header does");
+    std::string text = file.take(count);
+    if (text.size() < count) file.fail("it ends before its header does");
     return text;
   };
   const std::string start = take(magic.size() + 2);
   const char version = start[magic.size()];
-  if (!start.starts_with(magic) || version < 1 || version > 3) throw Error("it is not a .npy file of version 1 to 3");
+  if (!start.starts_with(magic) || version < 1 || version > 3) file.fail("it is not a .npy file of version 1 to 3");
   std::uint32_t length = 0;
   take(version == 1 ? 2 : 4).copy(reinterpret_cast<char*>(&length), sizeof length);
-  if (length > max_header_bytes) throw Error("its header is too long");
+  if (length > max_header_bytes) file.fail(fmt::format("its header is past the limit of {} bytes", max_header_bytes));
   std::string header = take(length);
   std::erase(header, ' ');
   std::ranges::replace(header, '"', '\'');
   return header;
 }
 
-NpyArray read_array(const std::filesystem::path& path) {
-  std::error_code error;
-  const auto file_bytes = static_cast<Int>(std::filesystem::file_size(path, error));
-  std::ifstream file(path, std::ios::binary);
-  if (error || !file) throw Error("it cannot be read");
-  const std::string header = read_header(file);
-  const std::string_view type = value_of(header, "descr");
-  NpyArray array{.dtype = type_of(type.size() > 4 && type[4] == '\'' ? type.substr(2, 2) : ""),
-                 .shape = parse_shape(value_of(header, "shape")),
-                 .column_major = value_of(header, "fortran_order").starts_with("True")};
-  const Int bytes = bytes_of(array);
-  const Int present = file_bytes - file.tellg();
-  if (present < bytes) throw Error(fmt::format("its shape needs {} bytes of data, but it has {}", bytes, present));
-  array.data.resize(static_cast<std::size_t>(bytes));
-  if (!file.read(reinterpret_cast<char*>(array.data.data()), bytes)) throw Error("it cannot be read");
-  if (type[1] == '>') {
-    const Int width = info(array.dtype).bytes;
-    for (auto first = array.data.begin(); first != array.data.end(); first += width) std::reverse(first, first + width);
+void read_data(InputFile& file, NpyArray& array) {
+  constexpr std::size_t block_bytes = 1 << 20;
+  const auto needed = static_cast<std::size_t>(bytes_of(array));
+  const auto check = [&](bool enough) {
+    if (!enough) file.fail(fmt::format("its shape needs {} bytes of data, and it ends before them", needed));
+  };
+  check(file.size().value_or(needed) >= needed);
+  if (file.size()) array.data.reserve(needed);
+  while (array.data.size() < needed) {
+    const std::string block = file.take(std::min(block_bytes, needed - array.data.size()));
+    check(!block.empty());
+    const auto* const first = reinterpret_cast<const std::byte*>(block.data());
+    array.data.insert(array.data.end(), first, first + block.size());
   }
-  return array;
 }
 
 NpyArray as_f32(const NpyArray& array) {
@@ -110,11 +115,20 @@ NpyArray as_f32(const NpyArray& array) {
 }  // namespace
 
 NpyArray read_npy(const std::filesystem::path& path) {
+  InputFile file(path);
+  const std::string header = read_header(file);
+  NpyArray array;
   try {
-    return read_array(path);
+    array = parse_header(header);
   } catch (const Error& error) {
-    throw Error(fmt::format("{}: {}", path.string(), error.what()));
+    file.fail(error.what());
   }
+  read_data(file, array);
+  if (value_of(header, "descr")[1] == '>') {
+    const Int width = info(array.dtype).bytes;
+    for (auto first = array.data.begin(); first != array.data.end(); first += width) std::reverse(first, first + width);
+  }
+  return array;
 }
 
 void write_npy(const std::filesystem::path& path, const NpyArray& array) {

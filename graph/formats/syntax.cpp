@@ -66,7 +66,7 @@ void Parser::skip_newlines() {
 }
 
 void Parser::fail(std::string_view wanted) const {
-  std::string found = fmt::format("'{}'", peek().text);
+  std::string found = fmt::format("'{:.80}'", peek().text);
   if (peek().kind == Token::Kind::newline) found = "the end of the line";
   if (peek().kind == Token::Kind::end) found = "the end of the text";
   throw PlacedError(peek().place, fmt::format("expected {}, found {}", wanted, found));

@@ -1,4 +1,5 @@
 #include <gmock/gmock.h>
+#include <stridewise/graph/formats/input.hpp>
 #include <stridewise/graph/formats/migraphx.hpp>
 #include <stridewise/graph/interpreter.hpp>
 
@@ -12,7 +13,7 @@ using testing::ThrowsMessage;
 const std::string parameter = "x = @param:x -> float_type, {2, 3}, {3, 1}\n";
 const std::string transposed = parameter + "@1 = transpose[permutation={1, 0}](x) -> float_type, {3, 2}, {1, 3}\n";
 
-Log read(const std::string& text) { return read_log({"log", text}); }
+Log read(const std::string& text) { return read_log(as_source("log", text)); }
 
 Translation translated(const std::string& text) {
   const Log log = read(text);

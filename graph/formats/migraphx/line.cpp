@@ -8,6 +8,7 @@ namespace stridewise::migraphx {
 namespace {
 
 constexpr std::size_t none = std::string_view::npos;
+constexpr std::size_t max_line_bytes = 1 << 20;
 
 int nesting_of(char letter) {
   return letter == '(' || letter == '[' || letter == '{' ? 1 : letter == ')' || letter == ']' || letter == '}' ? -1 : 0;
@@ -162,7 +163,7 @@ void parse_call(std::string_view rest, InstructionLine& parsed) {
   }
   // A target, the user's names and a time may follow.
   if (!trimmed(rest).empty() && !skip(rest, ", target_id=") && !skip(rest, "#") && !skip(rest, ":"))
-    throw Error(fmt::format("the line is cut off or damaged: it ends in '{}'", rest));
+    throw Error(fmt::format("the line is cut off or damaged: it ends in '{:.80}'", rest));
 }
 
 const std::string& attribute_of(const Instruction& instruction, const std::string& attribute) {
@@ -204,8 +205,10 @@ bool is_instruction(std::string_view line) {
 }
 
 InstructionLine parse_instruction(std::string_view line, int number) {
+  if (line.size() > max_line_bytes)
+    throw PlacedError({number}, fmt::format("the instruction is longer than the limit of {} bytes", max_line_bytes));
   const std::size_t equals = line.find(" = ");
-  if (equals == none) throw PlacedError({number}, fmt::format("the line '{}' is cut off or damaged", line));
+  if (equals == none) throw PlacedError({number}, fmt::format("the line '{:.80}' is cut off or damaged", line));
   const std::string_view call = trimmed(line.substr(equals + 3));
   const std::string_view op = call.substr(0, call.find_first_of(call.starts_with('@') ? ":[{(, " : "[{(, "));
   InstructionLine parsed{{.line = number, .name = std::string(trimmed(line.substr(0, equals))), .op = std::string(op)}};

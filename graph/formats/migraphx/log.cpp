@@ -5,6 +5,7 @@
 // module under a `module:` heading, the main one first.
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 #include <fmt/core.h>
 #include <stridewise/graph/formats/migraphx/layouts.hpp>
@@ -15,20 +16,22 @@ namespace {
 
 constexpr std::string_view pass_heading = "Pass:";
 constexpr std::string_view module_heading = "module: \"";
+constexpr std::string_view module_of_pass = "Module: ";
+constexpr std::size_t none = std::string_view::npos;
 
-/// Without the escape sequences that colour a terminal, and with a lone CR as a line end.
+/// Without the escape sequences of a terminal (ECMA-48): colours, titles and links, and character sets.
 std::string plain(std::string_view text) {
   std::string result;
-  for (std::size_t escape = 0; (escape = text.find("\x1b[")) != std::string_view::npos;) {
+  for (std::size_t escape = 0; (escape = text.find('\x1b')) != none;) {
     result += text.substr(0, escape);
-    const std::size_t last = text.find_first_not_of("0123456789;?", escape + 2);
-    text.remove_prefix(std::min(last, text.size() - 1) + 1);
+    text.remove_prefix(escape + 1);
+    const std::size_t last = text.starts_with('[')   ? text.find_first_not_of("0123456789;:?", 1)
+                             : text.starts_with(']') ? text.find_first_of("\a\x1b\n")
+                                                     : text.find_first_not_of("()");
+    text.remove_prefix(std::min(last, text.size()));
+    if (!text.empty() && !text.starts_with('\n') && !text.starts_with('\x1b')) text.remove_prefix(1);
   }
-  result += text;
-  for (std::size_t at = 0; (at = result.find('\r', at)) != std::string::npos; ++at) {
-    if (result[at + 1] != '\n' && result[at + 1] != '\r') result[at] = '\n';
-  }
-  return result;
+  return result += text;
 }
 
 std::string_view take_line(std::string_view& text) {
@@ -36,12 +39,38 @@ std::string_view take_line(std::string_view& text) {
   return trimmed(std::exchange(text, text.substr(std::min(end + 1, text.size()))).substr(0, end));
 }
 
+/// Whether a logger or a launcher may have put this before a line: a time, a rank, `[info]` or `worker-1 |`.
+bool is_stamp(std::string_view text) {
+  const auto is_digit = [](char letter) { return letter >= '0' && letter <= '9'; };
+  const auto is_lower = [](char letter) { return letter >= 'a' && letter <= 'z'; };
+  if (text.empty() || text.starts_with('@') || text.starts_with("# ") || text.find(" = ") != none) return false;
+  if (text.ends_with(']') || text.ends_with('|')) return true;
+  const bool timed =
+      std::ranges::adjacent_find(text, [&](char a, char b) { return a == ':' && is_digit(b); }) != text.end();
+  const std::string_view last_word = text.substr(text.find_last_of(" \t") + 1);
+  if (timed) return text.ends_with(':') || std::ranges::none_of(last_word, is_lower);
+  return std::ranges::any_of(text, is_digit) && std::ranges::none_of(text, is_lower);
+}
+
+/// A heading or an instruction without the stamp before it. Any other line stays as it is.
+std::string_view unstamped(std::string_view line) {
+  std::size_t start = std::min({line.find(pass_heading), line.find(module_heading), line.find(module_of_pass)});
+  if (const std::size_t equals = line.find(" = "); equals < start) {
+    // A parameter's name may hold blanks, and is repeated.
+    const std::string_view call = line.substr(equals, line.find(" -> ", equals) - equals);
+    const std::string_view name = call.starts_with(" = @param:") ? call.substr(call.find(':') + 1) : "";
+    const std::string_view head = line.substr(0, equals - (line.substr(0, equals).ends_with(name) ? name.size() : 0));
+    start = head.find_last_of(line.starts_with('[') ? " \t]" : " \t") + 1;
+  }
+  return start != none && is_stamp(trimmed(line.substr(0, start))) ? line.substr(start) : line;
+}
+
 /// Whether an unfinished last line is the start of a heading or of a parameter.
 bool is_stump(std::string_view line, bool within_dump) {
   if (line.empty()) return false;
   const std::size_t blank = line.find(' ');
   return pass_heading.starts_with(line) || module_heading.starts_with(line) ||
-         (within_dump && (blank == std::string_view::npos || line.substr(blank) == " ="));
+         (within_dump && (blank == none || line.substr(blank) == " ="));
 }
 
 bool is_fusion(const Instruction& instruction) {
@@ -61,17 +90,21 @@ class Reader {
   void read(std::string_view text) {
     const bool unfinished = !text.ends_with('\n');
     bool within_dump = false;
+    bool stamped = false;
     while (!text.empty()) {
-      const std::string_view line = take_line(text);
+      const std::string_view whole_line = take_line(text);
+      const std::string_view line = unstamped(whole_line);
       ++line_;
       if (is_instruction(line)) {
+        stamped = line.size() < whole_line.size();
         paragraph_.push_back(parse_instruction(line, line_));
         within_dump = true;
         continue;
       }
-      if (text.empty() && unfinished && is_stump(line, within_dump)) cut_off("in the middle of a line");
       const bool unreturned = !paragraph_.empty() && paragraph_.back().instruction.op != "@return";
-      if (unreturned && (line.starts_with('@') || line.find(" -> ") != std::string_view::npos)) {
+      if (text.empty() && unfinished && (is_stump(line, within_dump) || (stamped && unreturned && !line.empty())))
+        cut_off("in the middle of a line");
+      if (unreturned && (line.starts_with('@') || line.find(" -> ") != none)) {
         throw PlacedError({line_}, "this line follows an instruction, and is too damaged to read as one");
       }
       end_paragraph();
@@ -97,7 +130,7 @@ class Reader {
   }
 
   void read_other(std::string_view line) {
-    if (line.starts_with("Module: ")) line.remove_prefix(std::min(line.find(pass_heading), line.size()));
+    if (line.starts_with(module_of_pass)) line.remove_prefix(std::min(line.find(pass_heading), line.size()));
     if (line.starts_with(pass_heading)) {
       end_module();
       open_passes_.push_back(announced_.emplace_back(trimmed(line.substr(pass_heading.size()))));
@@ -193,20 +226,22 @@ bool calls(const Module& module, bool (*kind)(const Instruction&)) {
   });
 }
 
-/// Whether the dump of one module at `position` says less than the dump of the program that its pass ends with.
+/// Whether each is the dump of one module, and says less than the dump of the program that its pass ends with.
 /// It has no bodies, and where there are branches it may be that of a branch.
-bool is_superseded(std::span<const Printed> printed, std::size_t position) {
-  if (printed[position].whole_program) return false;
-  std::size_t first = position;
-  while (first > 0 && !printed[first - 1].whole_program) --first;
-  if (first > 0 && calls(printed[first - 1].dump.main, [](const Instruction& call) { return !is_fusion(call); }))
-    return true;
-  const auto program = std::ranges::find_if(printed.subspan(position), &Printed::whole_program);
-  if (program == printed.end() || program->dump.passes.size() != 1) return false;
-  const bool is_last = &*program == &printed[position + 1];
-  const std::vector<std::string>& closing = (program - 1)->dump.passes;
-  return !closing.empty() && closing.back() == program->dump.passes[0] &&
-         (is_last || calls(printed[position].dump.main, is_fusion));
+std::vector<bool> superseded_dumps(const std::vector<Printed>& printed) {
+  std::vector<bool> superseded;
+  bool has_branches = false;
+  for (auto next = printed.begin(); next != printed.end();) {
+    const auto program = std::ranges::find_if(next, printed.end(), &Printed::whole_program);
+    const bool closes = program != next && program != printed.end() && program->dump.passes.size() == 1 &&
+                        !program[-1].dump.passes.empty() && program[-1].dump.passes.back() == program->dump.passes[0];
+    for (; next != program; ++next)
+      superseded.push_back(has_branches || (closes && (next + 1 == program || calls(next->dump.main, is_fusion))));
+    if (next == printed.end()) break;
+    has_branches = calls(next++->dump.main, [](const Instruction& call) { return !is_fusion(call); });
+    superseded.push_back(false);
+  }
+  return superseded;
 }
 
 /// A dump of the program holds every body, so one that lacks some where the dump before has them all is not whole.
@@ -226,14 +261,13 @@ void check_bodies(const Printed& last, const Dump& before) {
 
 Log assemble(Reader& reader) {
   std::vector<Printed>& printed = reader.printed;
-  std::vector<bool> superseded(printed.size());
-  for (std::size_t position = 0; position < printed.size(); ++position)
-    superseded[position] = is_superseded(printed, position);
+  const std::vector<bool> superseded = superseded_dumps(printed);
   Log log;
   std::vector<std::string> passes;
+  std::unordered_set<std::string> noted;
   const auto note = [&](const std::vector<std::string>& more) {
     for (const std::string& pass : more) {
-      if (std::ranges::count(passes, pass) == 0) passes.push_back(pass);
+      if (noted.insert(pass).second) passes.push_back(pass);
     }
   };
   for (std::size_t position = 0; position < printed.size(); ++position) {
@@ -244,6 +278,7 @@ Log assemble(Reader& reader) {
     if (dump.main.foreign_operand) throw PlacedError(*dump.main.foreign_operand);
     if (position + 1 == printed.size() && !log.dumps.empty()) check_bodies(printed[position], log.dumps.back());
     dump.passes = std::exchange(passes, {});
+    noted = {};
     log.dumps.push_back(std::move(dump));
   }
   note(reader.failed_passes);
@@ -270,7 +305,7 @@ std::vector<bool> Module::live() const {
 bool is_migraphx_text(std::string_view text) {
   const std::string lines = plain(text);
   for (std::string_view rest = lines; !rest.empty();) {
-    const std::string_view line = take_line(rest);
+    const std::string_view line = unstamped(take_line(rest));
     if (!line.starts_with('#') && is_instruction(line)) return true;
   }
   return false;

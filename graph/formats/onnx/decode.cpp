@@ -6,7 +6,7 @@
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/wire_format_lite.h>
 #include <stridewise/graph/formats/expression.hpp>
-#include <stridewise/graph/formats/onnx.hpp>
+#include <stridewise/graph/formats/onnx/decode.hpp>
 #include <stridewise/graph/formats/onnx/files.hpp>
 #include <stridewise/graph/formats/onnx/messages.hpp>
 
@@ -18,9 +18,16 @@ using google::protobuf::io::CodedInputStream;
 using google::protobuf::io::CodedOutputStream;
 using Span = std::span<const std::byte>;
 
-constexpr int max_message_depth = 96;
+constexpr std::size_t max_model_bytes = INT_MAX;
+constexpr int max_graph_depth = 30;
+constexpr std::size_t max_fields = 1 << 22;
+constexpr const char* no_model = "it is truncated, or no ONNX model";
 
-[[noreturn]] void fail_to_parse() { throw Error("it is truncated, or no ONNX model"); }
+[[noreturn]] void fail_to_parse() { throw Error(no_model); }
+
+[[noreturn]] void fail_at_limit(std::size_t limit, std::string_view what) {
+  throw Error(fmt::format("it has more than the limit of {} {}", limit, what));
+}
 
 /// What a field holds, as far as the way to a tensor's bytes is concerned.
 enum class Part { model, function, graph, node, attribute, tensor, elements, remark, other };
@@ -53,15 +60,27 @@ Part part_at(Part parent, int field) {
 
 void append(std::string& text, Span bytes) { text.append(reinterpret_cast<const char*>(bytes.data()), bytes.size()); }
 
+/// A field of two bytes can become a struct of hundreds, so they are counted before they are parsed.
+struct Counts {
+  std::size_t nodes = 0;
+  std::size_t fields = 0;
+
+  void add(Part part) {
+    if (part == Part::node && ++nodes > max_graph_nodes) fail_at_limit(max_graph_nodes, "nodes");
+    if (++fields > max_fields) fail_at_limit(max_fields, "nodes, names and attributes");
+  }
+};
+
 /// The message without its remarks, and with a Span in place of each `raw_data`.
-std::string outline(Span message, Part kind, int depth) {
-  if (depth > max_message_depth) throw Error("its graphs are nested too deeply");
+std::string outline(Span message, Part kind, int graphs_around, Counts& counts) {
+  if (kind == Part::graph && graphs_around++ > max_graph_depth) fail_at_limit(max_graph_depth, "nested graphs");
   CodedInputStream stream(reinterpret_cast<const std::uint8_t*>(message.data()), static_cast<int>(message.size()));
   std::string result;
   for (std::size_t start = 0; start < message.size(); start = stream.CurrentPosition()) {
     const std::uint32_t tag = stream.ReadTag();
     const bool nested = WireFormatLite::GetTagWireType(tag) == WireFormatLite::WIRETYPE_LENGTH_DELIMITED;
     const Part part = nested ? part_at(kind, WireFormatLite::GetTagFieldNumber(tag)) : Part::other;
+    if (nested) counts.add(part);
     if (part == Part::other) {
       if (!WireFormatLite::SkipField(&stream, tag)) fail_to_parse();
       append(result, message.subspan(start, stream.CurrentPosition() - start));
@@ -75,7 +94,7 @@ std::string outline(Span message, Part kind, int depth) {
     if (part == Part::elements) {
       append(inner, std::as_bytes(std::span(&content, 1)));
     } else {
-      inner = outline(content, part, depth + 1);
+      inner = outline(content, part, graphs_around, counts);
     }
     std::array<std::uint8_t, 16> head{};
     std::uint8_t* end = CodedOutputStream::WriteVarint64ToArray(tag, head.data());
@@ -146,6 +165,48 @@ ValueInfo value_info(const proto::ValueInfoProto& message) {
   return value;
 }
 
+/// Counts a body's nodes with each call replaced by its function, without doing that: a few calls can double it each.
+class InlinedNodes {
+ public:
+  explicit InlinedNodes(const Model& model) {
+    for (const LocalFunction& local : model.functions)
+      functions_.emplace(Name{local.domain, local.body.name, local.overload}, Function{&local.body});
+  }
+
+  std::size_t count(const Body& body, int depth = 0) {
+    if (depth > max_call_depth) fail_at_limit(max_call_depth, "nested calls");
+    std::size_t nodes = 0;
+    for (const Operation& node : body.nodes) {
+      nodes += 1 + called(node, depth);
+      for (const Attribute& attribute : node.attributes) {
+        if (const auto* inner = attribute.as<BodyPointer>()) nodes += count(**inner, depth + 1);
+      }
+      if (nodes > max_graph_nodes) fail_at_limit(max_graph_nodes, "nodes, with those of the functions that it calls");
+    }
+    return nodes;
+  }
+
+ private:
+  using Name = std::array<std::string_view, 3>;
+  struct Function {
+    const Body* body;
+    std::optional<std::size_t> nodes;
+  };
+
+  std::size_t called(const Operation& node, int depth) {
+    const auto found = functions_.find({node.domain, node.op, node.overload});
+    if (found == functions_.end()) return 0;
+    Function& function = found->second;
+    if (!function.nodes) {
+      function.nodes = 0;  // A cycle ends here, and `to_graph` reports it.
+      function.nodes = count(*function.body, depth + 1);
+    }
+    return *function.nodes;
+  }
+
+  std::map<Name, Function> functions_;
+};
+
 class Decoder {
  public:
   Decoder(Bytes file, std::optional<DataFolder> folder) : file_(std::move(file)), folder_(std::move(folder)) {}
@@ -153,10 +214,11 @@ class Decoder {
   [[nodiscard]] const std::optional<DataFolder>& folder() const { return folder_; }
 
   Model model() {
-    if (file_.span.size() > INT_MAX) throw Error("it is past protobuf's limit of 2 GiB");
+    if (file_.span.size() > max_model_bytes) throw Error("it is past protobuf's limit of 2 GiB");
     google::protobuf::Arena arena;
     auto& message = *google::protobuf::Arena::CreateMessage<proto::ModelProto>(&arena);
-    if (!message.ParseFromString(outline(file_.span, Part::model, 0)) || !message.has_graph()) fail_to_parse();
+    Counts counts;
+    if (!message.ParseFromString(outline(file_.span, Part::model, 0, counts)) || !message.has_graph()) fail_to_parse();
     // The opsets follow the graph, so a file that was cut just there still parses.
     if (message.opset_import().empty()) throw Error("it names no opset: it may be truncated");
     Model model{message.ir_version(), opsets_of(message.opset_import()), body(message.graph())};
@@ -167,6 +229,7 @@ class Decoder {
     *about.mutable_metadata_props() = message.metadata_props();
     model.about.bytes = about.SerializeAsString();
     for (const auto& given : message.functions()) model.functions.push_back(function(given));
+    InlinedNodes(model).count(model.graph);
     return model;
   }
 
@@ -285,12 +348,15 @@ class Decoder {
 };
 
 template <class Use>
-auto with_decoder(const std::filesystem::path& path, const Use& use) {
+auto with_decoder(InputFile& file, const Use& use) {
+  if (!file.size() && !begins_as_model(file)) file.fail(no_model);
+  std::string piped = file.size() ? "" : file.take(max_model_bytes + 1);
   try {
-    Decoder decoder(map_file(path), DataFolder(std::filesystem::absolute(path).parent_path()));
+    Decoder decoder(file.size() ? map_file(file.path()) : owned_bytes(std::move(piped)),
+                    DataFolder(std::filesystem::absolute(file.path()).parent_path()));
     return use(decoder);
   } catch (const Error& error) {
-    throw Error(fmt::format("{}: {}", path.string(), error.what()));
+    file.fail(error.what());
   }
 }
 
@@ -298,13 +364,23 @@ auto with_decoder(const std::filesystem::path& path, const Use& use) {
 
 Model from_bytes(std::string bytes) { return Decoder(owned_bytes(std::move(bytes)), std::nullopt).model(); }
 
-ModelPointer load(const std::filesystem::path& path) {
-  Model model = with_decoder(path, [](Decoder& decoder) { return decoder.model(); });
-  model.file = path.string();
+bool begins_as_model(InputFile& file) {
+  return file.begins_with(
+      WireFormatLite::MakeTag(proto::ModelProto::kIrVersionFieldNumber, WireFormatLite::WIRETYPE_VARINT));
+}
+
+ModelPointer load(InputFile& file) {
+  Model model = with_decoder(file, [](Decoder& decoder) { return decoder.model(); });
+  model.file = file.path().string();
   return std::make_shared<const Model>(std::move(model));
 }
 
-std::vector<std::filesystem::path> data_files(const std::filesystem::path& model) {
+ModelPointer load(const std::filesystem::path& path) {
+  InputFile file(path);
+  return load(file);
+}
+
+std::vector<std::filesystem::path> data_files(InputFile& model) {
   return with_decoder(model, [](Decoder& decoder) { return decoder.model(), decoder.folder()->paths(); });
 }
 

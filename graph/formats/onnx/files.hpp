@@ -37,7 +37,4 @@ class DataFolder {
   std::map<std::string, Bytes> files_;
 };
 
-/// The files in which the model keeps tensors. Throws as `load`.
-std::vector<std::filesystem::path> data_files(const std::filesystem::path& model);
-
 }  // namespace stridewise::onnx

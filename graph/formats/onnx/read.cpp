@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 #include <stridewise/graph/formats/onnx.hpp>
+#include <stridewise/graph/formats/onnx/decode.hpp>
 #include <stridewise/graph/formats/onnx/identity.hpp>
 #include <stridewise/graph/formats/onnx/inputs.hpp>
 #include <stridewise/graph/formats/onnx/loading.hpp>
@@ -14,7 +15,6 @@ namespace {
 /// Ops of older opsets broadcast in another way, and those of newer ones may have changed.
 constexpr Int oldest_opset = 7;
 constexpr Int newest_opset = 29;
-constexpr int max_call_depth = 64;
 
 const std::unordered_map<std::string_view, Values (*)(Step&)>& translations() {
   static const auto table = [] {

@@ -6,6 +6,8 @@
 namespace stridewise::sw {
 namespace {
 
+constexpr std::size_t max_parameters = 4096;
+
 bool accept_word(Parser& parser, std::string_view word) {
   if (parser.peek().kind != Token::Kind::name || parser.peek().text != word || parser.sees("=", 1)) return false;
   parser.expect(Token::Kind::name, word);
@@ -26,6 +28,8 @@ void parse_parameters(Parser& parser, Block& block) {
     if (!names.insert(name.text).second) {
       throw PlacedError(name.place, "there are two parameters named '" + std::string(name.text) + "'");
     }
+    if (names.size() > max_parameters)
+      throw PlacedError(name.place, "more than the limit of " + std::to_string(max_parameters) + " parameters");
     Declaration& declaration = block.parameters.emplace_back(Declaration{std::string(name.text), name.place});
     if (block.kind != Block::Kind::definition) {
       parser.expect(":");

@@ -8,7 +8,8 @@ namespace {
 
 using Kind = Syntax::Kind;
 
-constexpr std::size_t max_steps = 1 << 22;
+/// Of the text that calls of definitions stand for. The rest is as long as the file.
+constexpr std::size_t max_expanded_tokens = 1 << 18;
 
 const std::map<std::string, std::string> numpy_types{
     {"float64", "f64"}, {"float32", "f32"}, {"float16", "f16"}, {"bfloat16", "bf16"}, {"int8", "i8"},
@@ -19,16 +20,23 @@ const std::map<std::string, std::string> numpy_types{
 std::size_t checked_weight(const Value& value, int depth) {
   std::size_t weight = 1;
   if (const auto* real = value.as<Float>()) depth += real->depth;
-  if (const auto* integer = value.as<Integral>())
-    weight = integer->is_condition() ? integer->condition().nodes() : integer->size().nodes();
+  if (const auto* integer = value.as<Integral>()) weight = integer->nodes();
   if (const auto* list = value.as<List>()) {
     for (const Value& item : list->items) weight += checked_weight(item, depth + 1);
   }
   if (const auto* vector = value.as<Vector>()) {
     for (const Integral& item : vector->items) weight += checked_weight(item, depth);
   }
-  if (depth > max_nesting || weight > max_size_nodes) throw Error("this value is too large or too deeply nested");
+  if (depth > max_nesting || weight > max_size_nodes)
+    throw Error(fmt::format("this value is too large or too deeply nested: the limits are {} terms and {} levels",
+                            max_size_nodes, max_nesting));
   return weight;
+}
+
+std::size_t tokens_in(const Syntax& syntax) {
+  std::size_t tokens = 1;
+  for (const Syntax& part : syntax.parts) tokens += tokens_in(part);
+  return tokens;
 }
 
 Value sizes_as_list(const Sizes& sizes) {
@@ -41,7 +49,7 @@ Value sizes_as_list(const Sizes& sizes) {
 
 Value Reader::read(const Syntax& syntax) {
   return at_place(syntax.place, [&] {
-    if (++depth_ > 2 * max_nesting || ++steps_ > max_steps) throw Error("the definitions expand too far");
+    if (++depth_ > 2 * max_nesting) throw Error("the definitions expand too far");
     Value value = meaning(syntax);
     checked_weight(value, 0);
     --depth_;
@@ -306,6 +314,10 @@ Value Reader::expand(const Block& definition, const Values& arguments) {
   if (arguments.size() != definition.parameters.size()) {
     throw Error(fmt::format("'{}' takes {} arguments", definition.name, definition.parameters.size()));
   }
+  expanded_tokens_ += tokens_in(definition.results[0].value);
+  for (const Statement& statement : definition.statements) expanded_tokens_ += tokens_in(statement.value);
+  if (expanded_tokens_ > max_expanded_tokens)
+    throw Error(fmt::format("the definitions expand too far: past the limit of {} tokens", max_expanded_tokens));
   std::map<std::string, Value> outer = std::exchange(names, {});
   for (auto argument = arguments.begin(); const Declaration& parameter : definition.parameters)
     names[parameter.name] = *argument++;

@@ -43,7 +43,7 @@ class Reader {
 
   std::span<const Block> blocks_;
   int depth_ = 0;
-  std::size_t steps_ = 0;
+  std::size_t expanded_tokens_ = 0;
 };
 
 }  // namespace stridewise::sw
