@@ -16,3 +16,16 @@ set_source_files_properties(optimize.cpp model_plans.cpp PROPERTIES COMPILE_OPTI
 if(STRIDEWISE_TESTS)
   target_sources(api_tests PRIVATE $<FILTER:$<TARGET_OBJECTS:gpu_tests>,INCLUDE,emulation>)
 endif()
+
+# Only Clang has libFuzzer. Any other build just compiles its entry, so that it keeps in step.
+if(STRIDEWISE_TESTS)
+  add_library(fuzzed_parsers OBJECT tests/parsers/fuzz_parsers.cpp)
+  target_link_libraries(fuzzed_parsers PUBLIC stridewise::api)
+  target_compile_options(fuzzed_parsers PRIVATE -O0)
+  stridewise_warnings(fuzzed_parsers)
+endif()
+if(STRIDEWISE_LIBFUZZER)
+  add_executable(fuzz-parsers)
+  target_link_libraries(fuzz-parsers PRIVATE fuzzed_parsers)
+  target_link_options(fuzz-parsers PRIVATE -fsanitize=fuzzer)
+endif()
