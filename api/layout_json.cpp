@@ -85,7 +85,12 @@ Shape<Size> RequestReader::integers(const Json& value, const std::string& where)
 }
 
 Layout<Size> RequestReader::layout(const Json& value, const std::string& where) {
-  if (value.is_string()) return layout(layout_fields(value.get<std::string>()), where);
+  if (value.is_string()) {
+    const auto& text = value.get_ref<const std::string&>();
+    if (text.find_first_of("[(,") == std::string::npos)
+      throw Error(fmt::format("{}: '{:.80}' is no layout, such as [2,3] or [M,N]:[1,M]", where, text));
+    return layout(layout_fields(text), where);
+  }
   if (!value.is_object() || !value.contains("shape")) throw Error(where + ": expected an object with a \"shape\"");
   for (const auto& [key, unused] : value.get_ref<const Json::object_t&>()) {
     if (key != "shape" && key != "strides" && key != "offset") {

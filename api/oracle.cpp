@@ -22,6 +22,19 @@ bool has_word(std::string_view words, std::string_view word) {
   return std::ranges::any_of(words | std::views::split(' '), [&](auto part) { return std::ranges::equal(part, word); });
 }
 
+/// Sizes and layouts are checked as they are read.
+void check_types(const Json& object) {
+  const auto expect = [&](std::string_view fields, bool (Json::*fits)() const noexcept, const char* kind) {
+    for (const auto& [key, value] : object.items()) {
+      if (!(value.*fits)() && has_word(fields, key)) throw Error(fmt::format("{}: expected {}", key, kind));
+    }
+  };
+  expect("trans_a trans_b b_first library_only fuse channels_last emit explain", &Json::is_boolean, "true or false");
+  expect("einsum dtype output_dtype target prefer activation inner_activation conv name order", &Json::is_string,
+         "a string");
+  expect("scale inner_scale", &Json::is_number, "a number");
+}
+
 /// A field that is passed over would leave another question answered than the one meant.
 void check_fields(const Json& object, std::string_view where, std::string_view own, std::string_view common = "") {
   if (!object.is_object()) return;
@@ -32,11 +45,16 @@ void check_fields(const Json& object, std::string_view where, std::string_view o
   }
 }
 
-Json answer_plan(const Json& request) { return plan(request).value; }
+Json answer_plan(const Json& request) {
+  check_types(request);
+  return plan(request).value;
+}
 
 Json answer_check_gemm(const Json& request) {
   check_fields(RequestReader(request).field("call"), "a call",
                "m n k batch lda ldb ldc stride_a stride_b stride_c trans_a trans_b order b_first offset_bits");
+  check_types(request);
+  check_types(request["call"]);
   return check_gemm(request).value;
 }
 

@@ -2,6 +2,7 @@
 #include <stridewise/api/inspect.hpp>
 
 #include "commands.hpp"
+#include "usage.hpp"
 
 namespace stridewise::cli {
 namespace {
@@ -56,6 +57,7 @@ Command inspect_command() {
            {"--trust-shapes", flag, "Give the results of unsupported ops the types and shapes that the file declares"},
            {"--defaults-are-constants", flag, "Take an initializer that is also an input for a constant"}},
           [](const Json& arguments) {
+            refuse_extension(arguments["model"], ".sw", "`inspect` takes an ONNX model");
             api::Report report = api::inspect(arguments);
             if (arguments.contains("brief")) report.value.erase("values");
             return report;

@@ -2,6 +2,7 @@
 
 #include "commands.hpp"
 #include "contraction.hpp"
+#include "usage.hpp"
 
 namespace stridewise::cli {
 
@@ -16,9 +17,7 @@ Command lower_command() {
            {"--name", Option::Kind::text, "With --emit: the function is stridewise_NAME (default: contract)"}}),
       [](const Json& arguments) {
         if (arguments.contains("name") && !arguments.contains("emit")) throw Error("--name needs --emit");
-        for (const std::string tensor : arguments["tensors"]) {
-          if (tensor.ends_with(".npy")) throw Error(tensor + ": `lower` takes layouts such as [2,3], and `run` arrays");
-        }
+        refuse_extension(arguments["tensors"], ".npy", "`lower` takes layouts such as [2,3], and `run` arrays");
         Json request = plan_request(arguments);
         request["explain"] = true;
         return api::plan(request);

@@ -1,3 +1,4 @@
+#include <filesystem>
 #include <set>
 
 #include <fmt/format.h>
@@ -5,6 +6,7 @@
 
 #include "commands.hpp"
 #include "counterexample.hpp"
+#include "usage.hpp"
 #include "verdict.hpp"
 
 namespace stridewise::cli {
@@ -116,7 +118,12 @@ Command trace_command() {
                 "The output of a run with MIGRAPHX_TRACE_COMPILE=1, or a folder with an ONNX file for each pass", true},
                {"--report", text, "Write the first refuted step, or else the last, as one HTML page"},
                {"--target", text, "cblas, cublas, cublaslt, rocblas (default), hipblaslt or cutlass"}}),
-          api::trace, print_trace};
+          [](const Json& arguments) {
+            if (!std::filesystem::is_directory(arguments["log"].get<std::string>()))
+              refuse_extension(arguments["log"], ".onnx", "`trace` takes a folder of models; `verify` compares two");
+            return api::trace(arguments);
+          },
+          print_trace};
 }
 
 }  // namespace stridewise::cli

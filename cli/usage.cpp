@@ -73,6 +73,12 @@ Misuse misuse_in(std::span<const Command> table, std::span<const std::string> wo
   return {cause, "Usage: " + usage + " [options], which --help lists."};
 }
 
+void refuse_extension(const Json& files, std::string_view extension, std::string_view advice) {
+  for (const std::string file : files) {
+    if (file.ends_with(extension)) throw Error(fmt::format("{}: {}", file, advice));
+  }
+}
+
 void check_assumptions(const Json& arguments, std::initializer_list<const char*> keys) {
   std::string question;
   for (const char* key : keys) {

@@ -18,6 +18,9 @@ struct Misuse {
 /// Why the parser refused `words`, which follow the program's name. `cause` is its own account.
 Misuse misuse_in(std::span<const Command> table, std::span<const std::string> words, std::string cause);
 
+/// Throws Error with `advice` if one of `files`, a name or a list of them, ends in `extension`.
+void refuse_extension(const Json& files, std::string_view extension, std::string_view advice);
+
 /// Throws Error for a fact of `--assume` that is tied to no symbol of the arguments under `keys`, and so narrows
 /// nothing.
 void check_assumptions(const Json& arguments, std::initializer_list<const char*> keys);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "commands.hpp"
+#include "usage.hpp"
 #include "verdict.hpp"
 
 namespace stridewise::cli {
@@ -68,10 +69,12 @@ Command prove_command() {
                           {"--jobs", integer, "Rules to prove at once (default: one for each core)"},
                           {"--no-explain", flag, "Skip the search for missing and needless conditions"}});
   std::erase_if(options, [](const Option& option) { return option.name == "--allow"; });  // It is about ONNX's ops.
-  return {
-      "prove", "Prove rewrite rules for all sizes, or find what they lack", options,
-      [](const Json& arguments) { return api::prove(arguments, isatty(STDERR_FILENO) != 0 ? show_progress : nullptr); },
-      print_rules};
+  return {"prove", "Prove rewrite rules for all sizes, or find what they lack", options,
+          [](const Json& arguments) {
+            refuse_extension(arguments["files"], ".onnx", "`prove` takes .sw rules; `verify` compares two models");
+            return api::prove(arguments, isatty(STDERR_FILENO) != 0 ? show_progress : nullptr);
+          },
+          print_rules};
 }
 
 }  // namespace stridewise::cli

@@ -24,6 +24,9 @@ BEFORE, RULES = "examples/attention/before.sw", "examples/attention/shortcut.sw"
         (f"check-gemm {CALL} --m 2 --batch 2", "a batch of 2 needs stride_a"),
         (f"prove {BEFORE}", "`verify` compares graphs"),
         (f"verify {RULES} {RULES}", "`prove` takes rules"),
+        ("prove models/before.onnx", "`verify` compares two models"),
+        ("trace models/before.onnx", "`trace` takes a folder"),
+        (f"inspect {BEFORE}", "`inspect` takes an ONNX model"),
         (f"prove {RULES} --allow gelu-tanh", "prove has no option --allow"),
         ("view 'reshape(6)'", "view needs --shape"),
         ("view '[2,3]' --strides 1,2", "view needs --shape"),
@@ -68,7 +71,23 @@ def test_an_unknown_function_has_its_line(name: str, hint: str, shell: Shell) ->
     assert shell.run("stridewise prove typo.sw") == (3, expected)
 
 
+def test_a_known_function_with_other_arguments_is_bad_input(shell: Shell) -> None:
+    Path(shell.folder, "few.sw").write_text("rule few(x: f32[N]) { outer(x) => x }")
+    expected = "few: error: few.sw:1:23: outer takes two arguments, given by position\n"
+    assert shell.run("stridewise prove few.sw") == (2, expected)
+
+
 @pytest.mark.parametrize("field", ["others", "assumptions", "strides"])
 def test_the_oracle_passes_over_no_field(field: str, shell: Shell) -> None:
     answer = shell.succeed("stridewise oracle", json.dumps({"op": "overlap", "layout": "[2,3]", field: []}))
     assert f"overlap has no field '{field}'" in json.loads(answer)["error"]
+
+
+@pytest.mark.parametrize(
+    ("field", "cause"),
+    [({"emit": "yes"}, "emit: expected true or false"), ({"dtype": 32}, "dtype: expected a string"),
+     ({"scale": "2"}, "scale: expected a number"), ({"output": "dense"}, "output: 'dense' is no layout")],
+)
+def test_the_oracle_names_a_field_of_the_wrong_type(field: dict[str, object], cause: str, shell: Shell) -> None:
+    answer = shell.succeed("stridewise oracle", json.dumps({"op": "plan", "operands": ["[2,3]", "[3,4]"]} | field))
+    assert cause in json.loads(answer)["error"]

@@ -217,6 +217,11 @@ Value Builder::call(const std::string& written, Arguments arguments, bool is_met
     return apply(name == "vstack" && rank == 1 ? "stack" : "concatenate",
                  {{values[0], integer(name == "hstack" && rank > 1 ? 1 : 0)}});
   }
+  for (const char* own : {"len", "float", "outer", "vstack", "hstack"}) {
+    if (name == own)
+      throw Error(
+          fmt::format("{} takes {}, given by position", name, name == "outer" ? "two arguments" : "one argument"));
+  }
   const auto no_axis = [](const auto& keyword) { return keyword.first == "axis" && keyword.second.value.index() == 0; };
   if ((name == "concatenate" || name == "stack") && !values.empty() &&
       (std::ranges::any_of(arguments.keywords, no_axis) || (values.size() == 2 && values[1].value.index() == 0))) {
