@@ -148,7 +148,8 @@ Facts RequestReader::facts() {
     // A string iterates as a list of one.
     for (const Json& fact : field("assume")) {
       const Condition assumed = condition(fact, "assume");
-      if ((nodes += assumed.nodes()) > max_expression_nodes)
+      nodes += assumed.nodes();
+      if (nodes > max_expression_nodes)
         throw Error(fmt::format("assume: more than the limit of {} terms and factors in all", max_expression_nodes));
       facts_.assume(assumed);
     }
