@@ -2,7 +2,8 @@
 # fuzz_parsers.sh [SECONDS [PARSER...]] fuzzes each parser for that long, starting from the project's own examples.
 # The inputs that libFuzzer keeps, and any that fail, stay in build-sanitize/parsers/.
 set -euo pipefail
-cd "$(dirname "$0")/.."
+# shellcheck source=tools/sources.sh
+source "$(dirname "$0")/sources.sh"
 seconds=${1:-60}
 shift || true
 (($#)) || set -- expression sw log npy onnx oracle steps einsum
@@ -28,7 +29,8 @@ seed() {
       ;;
     npy) "$stridewise" run '[2,3]' '[3,2]' --save "$2/seed.npy" >/dev/null ;;
     onnx)
-      "$stridewise" fuzz --graphs 150 --jobs 1 --out "$work/findings" \
+      "$python_tools/python" -B graph/tests/onnx/write_nodes.py "$2"
+      "$stridewise" fuzz --steps 1 --graphs 150 --jobs 1 --out "$work/findings" \
         --pass "sh -c 'cp \$0 \$1 && cp --backup=numbered \$0 $2/seed' {in} {out}" >/dev/null
       ;;
     oracle)
@@ -45,8 +47,8 @@ status=0
 for parser in "$@"; do
   mkdir -p "$work/$parser"
   seed "$parser" "$work/$parser"
-  if PARSER=$parser build-sanitize/bin/fuzz-parsers "$work/$parser" -max_total_time="$seconds" -max_len=4096 -timeout=25 \
-    -artifact_prefix="$work/$parser-" 2>"$work/$parser.log"; then
+  if PARSER=$parser build-sanitize/bin/fuzz-parsers "$work/$parser" -max_total_time="$seconds" -max_len=4096 -len_control=0 \
+    -timeout=25 -artifact_prefix="$work/$parser-" 2>"$work/$parser.log"; then
     echo "$parser: $(tail -n 1 "$work/$parser.log")"
   else
     echo "$parser: a fault, in $work/$parser.log"

@@ -72,6 +72,16 @@ NB_MODULE(_core, module) {
   module.attr("__version__") = STRIDEWISE_VERSION;
   nb::exception<Error>(module, "Error", PyExc_ValueError).doc() = "Bad input. The message names the cause.";
   nb::exception<Undecided>(module, "Undecided", PyExc_RuntimeError).doc() = "A fair question that is left open.";
+  // A name in a model need not be UTF-8. Formatting replaces such bytes, where the usual way loses the whole message.
+  nb::register_exception_translator(
+      [](const std::exception_ptr& thrown, void* type) {
+        try {
+          std::rethrow_exception(thrown);
+        } catch (const Error& error) {
+          PyErr_Format(static_cast<PyObject*>(type), "%s", error.what());
+        }
+      },
+      module.attr("Error").ptr());
   bind_layouts(module);
   bind_requests(module);
   bind_einsum(module);

@@ -255,6 +255,8 @@ TEST(OnnxFiles, BadGraphsNameTheCause) {
   expect({{"Softmax", {"x"}, {"y"}, {{"axis", 1}}}}, "there is no axis 1");
   expect({{"Add", {"x"}, {"y"}}}, "input 2 is missing");
   expect({{"Split", {"x"}, {}, {{"num_outputs", 0}}}}, "no output");
+  const Model nameless = model_of({2}, {{"Neg", {"x"}, {"y"}}}, {{"", nullptr}});
+  expect_error([&] { to_graph(nameless); }, "an initializer has no name");
 }
 
 TEST(OnnxFiles, EveryTruncationIsRefused) {

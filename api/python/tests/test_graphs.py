@@ -115,3 +115,9 @@ def test_a_forked_child_has_its_own_workers() -> None:
     assert stridewise.verify(TWICE, NEVER)
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.apply_async(stridewise.verify, (TWICE, ONCE)).get(60).verdict == "refuted"
+
+
+def test_a_name_that_is_not_utf8_keeps_the_message() -> None:
+    damaged = model("y = Add(x, missing)").SerializeToString().replace(b"missing", b"missin\xe9")
+    with pytest.raises(stridewise.Error, match="'missin\ufffd' is no input"):
+        stridewise.verify(damaged, NEVER)

@@ -137,6 +137,7 @@ class Reader {
     if (scope.depth > max_call_depth) throw Error("functions call each other too deeply, or in a cycle");
     std::set<std::string_view> seen;
     for (const Constant& initializer : scope.body.initializers) {
+      if (initializer.name.empty()) throw Error("an initializer has no name");
       if (!seen.insert(initializer.name).second)
         throw Error(fmt::format("two initializers are named '{}'", initializer.name));
       if (scope.values.contains(initializer.name)) continue;
