@@ -21,6 +21,9 @@ struct Signature {
       if (trial.specimen.values.contains(node->outputs[0])) ops.insert(node->op);
     }
     if (ops.size() > 1) ops.erase(plainest_op);
+    for (const onnx::Operation& node : trial.specimen.model.graph.nodes) {
+      if (node.op != plainest_op && trial.specimen.values.contains(node.outputs[0])) all_ops.insert(node.op);
+    }
     // One bad rewrite gives wrong values, a wrong shape or no valid graph, as the sizes have it.
     const bool has_model = trial.judgement.result.kind == PassResult::Kind::done;
     cause = has_model && outcome >= Outcome::wrong_values && outcome <= Outcome::invalid_output ? "rewrite"
@@ -42,6 +45,8 @@ struct Signature {
 
   Outcome outcome;
   std::set<std::string> ops;
+  /// With those that the fault needs, and that the pass may have left.
+  std::set<std::string> all_ops;
   std::string cause;
   /// The ops are those that the pass changed. Without a result they are all of the model's.
   bool is_exact;
@@ -124,6 +129,7 @@ class Jobs {
     const Signature signature(trial);
     const bool is_unfinished = campaign_.should_stop();
     const auto known = std::ranges::find_if(signatures_, [&](const Signature& other) {
+      if (other.cause == signature.cause && !other.all_ops.empty() && other.all_ops == signature.all_ops) return true;
       return other.explains(signature) && (is_unfinished || !other.is_exact || other.ops == signature.ops);
     });
     const auto position = static_cast<std::size_t>(known - signatures_.begin());

@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <unordered_set>
+#include <unordered_map>
 
 #include <stridewise/fuzz/audit.hpp>
 #include <stridewise/fuzz/judge.hpp>
@@ -86,10 +86,12 @@ std::vector<const onnx::Operation*> nodes_changed(const onnx::Model& before, con
 }
 
 Trial shrunk(Trial trial, const Pass& pass, const JudgeOptions& options, const std::function<bool()>& should_stop) {
-  std::unordered_set<std::string> tried;
+  std::unordered_map<std::string, Outcome> tried;
   const auto improves = [&](Specimen& simpler) {
-    if (should_stop() || !tried.insert(onnx::to_bytes(simpler.model)).second) return false;
+    const auto [entry, is_new] = tried.emplace(onnx::to_bytes(simpler.model), stopped);
+    if (should_stop() || !is_new) return false;
     Judgement judgement = judge(pass, simpler.model, options);
+    entry->second = judgement.outcome;
     if (judgement.outcome != trial.judgement.outcome ||
         (judgement.outcome == crash && gist_of(judgement.message) != gist_of(trial.judgement.message)))
       return false;
@@ -97,7 +99,22 @@ Trial shrunk(Trial trial, const Pass& pass, const JudgeOptions& options, const s
     return true;
   };
   const auto takes_one_of = [&](std::vector<Specimen> candidates) { return std::ranges::any_of(candidates, improves); };
-  while (!should_stop() && (takes_one_of(parts_of(trial)) || takes_one_of(simplifications(trial.specimen)))) {
+  // A wrong shape can trip each op that follows it, with another message each time. Without that op it shows itself.
+  // Wrong values trip nothing, so a crash beside them is a fault of its own.
+  const auto can_trip = [](Outcome outcome) { return outcome == wrong_shapes || outcome == invalid_output; };
+  const auto shows_cause = [&](Specimen& simpler) {
+    const auto entry = tried.find(onnx::to_bytes(simpler.model));
+    if ((trial.judgement.outcome != crash && !can_trip(trial.judgement.outcome)) || entry == tried.end() ||
+        !can_trip(entry->second) || simpler.model.graph.nodes.size() >= trial.specimen.model.graph.nodes.size())
+      return false;
+    Judgement judgement = judge(pass, simpler.model, options);
+    if (!can_trip(judgement.outcome)) return false;
+    trial = {std::move(simpler), std::move(judgement)};
+    std::erase_if(tried, [&](const auto& other) { return can_trip(other.second); });
+    return true;
+  };
+  while (!should_stop() && (takes_one_of(parts_of(trial)) || takes_one_of(simplifications(trial.specimen)) ||
+                            std::ranges::any_of(simplifications(trial.specimen), shows_cause))) {
   }
   return trial;
 }

@@ -54,6 +54,7 @@ struct Trial {
 };
 
 /// The same outcome, on a model none of whose simplifications has it, unless `should_stop` ends the search.
+/// Where a part of that model gets a wrong shape or no valid graph, it is that part, with its own outcome.
 Trial shrunk(Trial trial, const Pass& pass, const JudgeOptions& options, const std::function<bool()>& should_stop);
 
 /// The message without its numbers and quoted names, so that one cause gives one text.

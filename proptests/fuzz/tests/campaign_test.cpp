@@ -76,6 +76,23 @@ TEST(Campaigns, GroupTheSightingsOfOneFault) {
   EXPECT_EQ(tally.findings[0].count, tally.outcomes.at(Outcome::crash));
 }
 
+TEST(Campaigns, TraceACrashBackToTheRewriteThatCausesIt) {
+  const auto trips_its_readers = [](onnx::Model model) {
+    for (onnx::Operation& node : model.graph.nodes) {
+      if (node.op != "Tanh") continue;
+      node.op = "Size";
+      for (const onnx::Operation& reader : model.graph.nodes) {
+        if (std::ranges::count(reader.inputs, node.outputs[0]) > 0) throw Error(reader.op + " got a bad operand");
+      }
+    }
+    return model;
+  };
+  const Tally tally = run(campaign_on(trips_its_readers, 300));
+  EXPECT_GT(tally.outcomes.at(Outcome::crash), 3);
+  ASSERT_EQ(tally.findings.size(), 1);
+  EXPECT_EQ(tally.findings[0].label, "invalid-output-Tanh");
+}
+
 TEST(Campaigns, KeepAFaultThatTheyHadNoTimeToShrink) {
   bool stop = false;
   Campaign campaign = campaign_on(failing_on_pad, 200);
