@@ -119,8 +119,9 @@ TEST_F(Threads, HashAndRunHeavyWeights) {
 }
 
 TEST_F(Threads, FuzzAsJobs) {
-  const auto campaign = [&](Json request) {
-    request.update({{"jobs", threads}, {"graphs", 24}, {"steps", 3}, {"out", folder}});
+  const auto campaign = [&](const Json& options) {
+    Json request{{"jobs", threads}, {"graphs", 24}, {"steps", 3}, {"out", folder}};
+    request.update(options);
     return fuzz(request, {.on_progress = [](const Json&) {}}).value;
   };
   const Json own = campaign({{"samples", 4}});

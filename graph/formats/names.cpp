@@ -99,7 +99,7 @@ std::string visible(std::string_view text) { return escaped(text, "\\x", ""); }
 
 std::string file_name(std::string_view name) {
   const std::string_view special = name == "." || name == ".." ? "." : "/\\%";
-  const std::string whole = escaped(name, "%", special);
+  std::string whole = escaped(name, "%", special);
   if (whole.size() <= max_file_name) return whole;
   return fmt::format("{}%~{:016X}", escaped(name, "%", special, max_file_name - max_hash_bytes),
                      std::hash<std::string_view>()(name));
