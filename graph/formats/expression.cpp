@@ -34,7 +34,8 @@ struct Reader {
     constexpr std::size_t many_nodes = 256;  // Fewer take less time than the clock does.
     const std::size_t nodes = value ? value->nodes() : 0;
     if (nodes > many_nodes) TimeLimit::check();
-    if ((nodes_built += nodes) > max_nodes_built) fail_as_too_large(max_nodes_built);
+    nodes_built += nodes;
+    if (nodes_built > max_nodes_built) fail_as_too_large(max_nodes_built);
     return value;
   }
 
