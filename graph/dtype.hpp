@@ -19,26 +19,26 @@ struct DTypeInfo {
   double largest;
 };
 
-constexpr DTypeInfo info(DType type) {
-  constexpr std::array<DTypeInfo, 15> table{{
-      {"f64", 8, 53, 0x1.fffffffffffffp1023},
-      {"f32", 4, 24, 0x1.fffffep127},
-      {"f16", 2, 11, 65504},
-      {"bf16", 2, 8, 0x1.fep127},
-      {"f8e4m3", 1, 4, 448},
-      {"f8e5m2", 1, 3, 57344},
-      {"i8", 1, 7, 0x1p7 - 1},
-      {"i16", 2, 15, 0x1p15 - 1},
-      {"i32", 4, 31, 0x1p31 - 1},
-      {"i64", 8, 63, 0x1p63},
-      {"u8", 1, 8, 0x1p8 - 1},
-      {"u16", 2, 16, 0x1p16 - 1},
-      {"u32", 4, 32, 0x1p32 - 1},
-      {"u64", 8, 64, 0x1p64},
-      {"bool", 1, 1, 1},
-  }};
-  return table.at(static_cast<std::size_t>(type));
-}
+/// Inside `info`, GCC would copy it to the stack in each call.
+inline constexpr std::array<DTypeInfo, 15> dtype_table{{
+    {"f64", 8, 53, 0x1.fffffffffffffp1023},
+    {"f32", 4, 24, 0x1.fffffep127},
+    {"f16", 2, 11, 65504},
+    {"bf16", 2, 8, 0x1.fep127},
+    {"f8e4m3", 1, 4, 448},
+    {"f8e5m2", 1, 3, 57344},
+    {"i8", 1, 7, 0x1p7 - 1},
+    {"i16", 2, 15, 0x1p15 - 1},
+    {"i32", 4, 31, 0x1p31 - 1},
+    {"i64", 8, 63, 0x1p63},
+    {"u8", 1, 8, 0x1p8 - 1},
+    {"u16", 2, 16, 0x1p16 - 1},
+    {"u32", 4, 32, 0x1p32 - 1},
+    {"u64", 8, 64, 0x1p64},
+    {"bool", 1, 1, 1},
+}};
+
+constexpr DTypeInfo info(DType type) { return dtype_table.at(static_cast<std::size_t>(type)); }
 
 constexpr bool is_float(DType type) { return type <= DType::f8e5m2; }
 constexpr bool is_integer(DType type) { return type >= DType::i8 && type <= DType::u64; }
