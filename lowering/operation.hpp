@@ -10,6 +10,8 @@ inline constexpr std::size_t max_operands = 32;
 
 struct Einsum {
   std::string equation;  ///< In NumPy's grammar, of any number of operands.
+
+  friend bool operator==(const Einsum&, const Einsum&) = default;
 };
 
 /// The cross-correlation of images [n, channels, spatial...] with weights [filters, channels / groups, taps...].
@@ -20,6 +22,8 @@ struct Convolution {
     Int dilation = 1;
     Int low = 0;  ///< Zeros before the image
     Int high = 0;
+
+    friend bool operator==(const Axis&, const Axis&) = default;
   };
 
   std::vector<Axis> axes;
@@ -31,11 +35,15 @@ struct Convolution {
 
   /// The layout with its axes in the order above.
   [[nodiscard]] Layout<Size> channels_first(const Layout<Size>& layout) const;
+
+  friend bool operator==(const Convolution&, const Convolution&) = default;
 };
 
 /// `between(a @ b) @ c`, with NumPy's `matmul`. The addends of `between` have the intermediate type.
 struct BackToBack {
   Epilogue<Layout<Size>> between;
+
+  friend bool operator==(const BackToBack&, const BackToBack&) = default;
 };
 
 struct Operation {

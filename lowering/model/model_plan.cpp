@@ -77,7 +77,7 @@ class Planner {
     for (PlannedGroup& planned : plan_.groups) place_result(planned);
     for (PlannedGroup& planned : plan_.groups) {
       try {
-        planned.program = lower(operation_of(planned), target_, preferences_);
+        planned.program = program_for(operation_of(planned));
       } catch (const Error& error) {
         planned.obstacle = error.what();
       } catch (const Undecided& open) {
@@ -89,6 +89,17 @@ class Planner {
   }
 
  private:
+  /// Layers repeat, so each operation is planned and proved once. Its sizes are constants, and it has no facts.
+  const ProvedProgram& program_for(const Operation& operation) {
+    const auto fields = [](const Operation& of) {
+      return std::tie(of.inputs, of.output, of.kind, of.dtype, of.result_dtype, of.alignment, of.epilogue);
+    };
+    for (const auto& [earlier, program] : programs_) {
+      if (fields(earlier) == fields(operation)) return program;
+    }
+    return programs_.emplace_back(operation, lower(operation, target_, preferences_)).second;
+  }
+
   Placement new_buffer(NodeId id, const NestedLayout& layout, bool is_copy) {
     plan_.buffers.push_back({id, layout, is_copy});
     return {plan_.buffers.size() - 1, layout};
@@ -274,6 +285,7 @@ class Planner {
   const Target& target_;
   Preferences preferences_;
   ModelPlan plan_;
+  std::vector<std::pair<Operation, ProvedProgram>> programs_;
   std::map<NodeId, Placement> placements_;
 };
 
