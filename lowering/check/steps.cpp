@@ -2,7 +2,9 @@
 // starting from an arbitrary element of the result, each buffer's element is replaced by what its one writer puts
 // there, down to the inputs, and the sum that this gives is proved equal to the einsum's definition, term by term.
 #include <algorithm>
+#include <ranges>
 
+#include <stridewise/algebra/bounds.hpp>
 #include <stridewise/graph/expander.hpp>
 #include <stridewise/lowering/check/contract.hpp>
 #include <stridewise/lowering/check/hypotheses.hpp>
@@ -95,6 +97,8 @@ class Checker {
       defined = Scalar(defined->operands[0]);
     }
 
+    indices_ = element;
+    indices_.insert(indices_.end(), terms_.begin(), terms_.end());
     const Condition given = ranges_of(element);
     const Scalar computed = value(result, latest_[result], address(layout, index_), given);
     const int variables = graph.variable_count() + static_cast<int>(terms_.size());
@@ -211,7 +215,7 @@ class Checker {
     const Writer& writer = writers_[*source];
     const NestOf<Size>& nest = writer.nest;
     const auto start = [&](Operand operand) { return nest.starts[operand].offset + displacement(nest.kept, operand); };
-    require(sizes.prove(given, in_ranges(nest.kept) && eq(start(result), place)),
+    require(sizes.prove(given && digit_lemmas(nest.kept), in_ranges(nest.kept) && eq(start(result), place)),
             "an element that is needed is written");
     if (!writer.epilogue.empty()) check_epilogue(writer, given);
     if (nest.copy) return value(nest.starts[left].buffer, writer.sources[left], start(left), given);
@@ -244,6 +248,50 @@ class Checker {
     }
   }
 
+  /// The digits of a loop's position, each with its radix, the lowest first. It is a guess.
+  [[nodiscard]] std::vector<std::pair<Size, Size>> digits_of(const Size& position) const {
+    std::vector<std::pair<Size, Size>> digits;
+    const auto factor = [&](const stridewise::Loop& index) { return coefficient_of(position, *index.variable.atom()); };
+    for (Size weight = 1; digits.size() < indices_.size();) {
+      const auto next = std::ranges::find_if(indices_, [&](const stridewise::Loop& index) {
+        return index.extent != 1 && (factor(index) == weight || factor(index) == -weight);
+      });
+      if (next == indices_.end() || next->extent == 0) break;
+      digits.emplace_back(factor(*next) == weight ? next->variable : next->extent - 1 - next->variable, next->extent);
+      weight *= next->extent;
+    }
+    return digits;
+  }
+
+  /// Z3 finds neither that a number of many digits with symbolic radices is in range, nor that it fixes each digit. It
+  /// proves both laws for two digits. These are their instances, so they hold however badly the digits are guessed.
+  [[nodiscard]] Condition digit_lemmas(const LoopsOf<Size>& loops, const Substitution& twins = {}) const {
+    const auto bounded = [](const Size& radix, const Size& low, const Size& high, const Size& count) {
+      return implies(in_range(low, radix) && in_range(high, count), in_range(low + radix * high, radix * count));
+    };
+    const auto unique = [](const Size& radix, const Size& low, const Size& high, const Size& low2, const Size& high2) {
+      return implies(in_range(low, radix) && in_range(low2, radix) && eq(low + radix * high, low2 + radix * high2),
+                     eq(low, low2) && eq(high, high2));
+    };
+    Condition lemmas;
+    for (const LoopOf<Size>& loop : loops) {
+      const auto digits = loop.extent.constant() ? std::vector<std::pair<Size, Size>>() : digits_of(loop.position);
+      if (digits.size() < 3) continue;
+      auto [high, count] = digits.back();
+      for (const auto& [low, radix] : digits | std::views::reverse | std::views::drop(1)) {
+        lemmas = lemmas && bounded(radix, low, high, count);
+        if (!twins.empty())
+          lemmas = lemmas && unique(radix, low, high, substitute(low, twins), substitute(high, twins));
+        high = low + radix * high;
+        count *= radix;
+      }
+    }
+    const auto any = [](int number) { return Size::symbol("any " + std::to_string(number)); };
+    const bool hold = !lemmas.is_true() && sizes.prove(true, bounded(any(0), any(1), any(2), any(3))) &&
+                      (twins.empty() || sizes.prove(true, unique(any(0), any(1), any(2), any(3), any(4))));
+    return hold ? lemmas : Condition(true);
+  }
+
   /// The witnesses map the definition's terms one to one into the loops' points, and there are as many of each.
   /// So the sum over the loops may be written as a sum over the definition's variables.
   void check_each_term_once(const LoopsOf<Size>& loops, const Condition& given) {
@@ -263,7 +311,8 @@ class Checker {
       same_point = same_point && eq(loop.position, substitute(loop.position, other));
     }
     const Condition terms = ranges_of(terms_);
-    require(sizes.prove(given && terms && substitute(terms, other), in_ranges(loops) && implies(same_point, same_term)),
+    require(sizes.prove(given && terms && substitute(terms, other) && digit_lemmas(loops, other),
+                        in_ranges(loops) && implies(same_point, same_term)),
             "each product is added once");
   }
 
@@ -275,6 +324,7 @@ class Checker {
   std::vector<std::optional<std::size_t>> latest_;
   Sizes index_;
   std::vector<stridewise::Loop> terms_;
+  std::vector<stridewise::Loop> indices_;  ///< Those of an element, and the terms
   bool multiplied_ = false;
   bool finished_ = false;
 };

@@ -143,6 +143,18 @@ TEST(SymbolicPlans, ABatchIsSplitUnlessItIsBounded) {
   EXPECT_THROW((void)unbounded.instantiate(std::array<Int, 1>{65536}), Error);
 }
 
+TEST(SymbolicPlans, ManySummedSymbolsMergeIntoOneCall) {
+  Shape<Size> summed;
+  for (const char* name : {"A", "B", "C", "D", "E", "F"}) summed.push_back(Size::symbol(name));
+  Shape<Size> rows = summed;
+  rows.insert(rows.begin(), 64);
+  const ProvedProgram proved =
+      lower(on_dense(Einsum{"mabcdef,nabcdef->mn"}, {rows, rows}), find_target("cblas"), {.library_only = true},
+            {{"A", 2}, {"B", 3}, {"C", 5}, {"D", 7}, {"E", 11}, {"F", 13}});
+  const auto& gemm = std::get<GemmOf<Size>>(proved.program().stages.at(0).plan.cases()[0].plan.steps.at(0));
+  EXPECT_EQ(gemm.k.total, element_count(summed));
+}
+
 TEST(SymbolicPlans, TheCheckerTakesNoCoincidenceAndNoIndexForASize) {
   const Size batch = Size::symbol("B");
   const GuardedPlan good = lower(batch_of(batch), find_target("rocblas"));
