@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <atomic>
 #include <condition_variable>
+#include <exception>
 #include <mutex>
 #include <thread>
 
@@ -19,6 +20,8 @@ struct Job {
   std::stop_token stop = Stoppable::token();
   std::atomic<Int> next = 0;
   std::atomic<Int> helpers = 0;
+  std::atomic<bool> failed = false;
+  std::exception_ptr failure;
 
   /// Ranges shrink as the work runs out, so that few are handed out and all threads end together.
   void take_turns() {
@@ -29,7 +32,8 @@ struct Job {
       if (!next.compare_exchange_weak(first, end)) continue;
       try {
         work(first, end);
-      } catch (const Undecided&) {
+      } catch (...) {
+        if (!failed.exchange(true)) failure = std::current_exception();
         next = count;
       }
       first = next;
@@ -96,7 +100,7 @@ Int thread_count() { return std::max(1, openblas_get_num_threads()); }
 void share_out(Int count, const std::function<void(Int, Int)>& work) {
   Job job{work, count, std::min(count, thread_count())};
   job.threads > 1 ? pool().run(job) : work(0, count);
-  Stoppable::check();
+  if (job.failure) std::rethrow_exception(job.failure);
 }
 
 }  // namespace stridewise::lowering::cpu
