@@ -85,6 +85,7 @@ std::vector<RuleText> chosen_rules(const Json& request) {
 }
 
 Report prove(const Json& request, const Progress& progress) {
+  if (request.contains("allow")) throw Error("'allow' is about ONNX's ops, and rules have none");
   return prove_rules(chosen_rules(request), request, progress);
 }
 

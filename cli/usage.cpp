@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 #include <stridewise/algebra/substitution.hpp>
 #include <stridewise/graph/formats/expression.hpp>
+#include <stridewise/graph/formats/input.hpp>
 #include <stridewise/graph/formats/spelling.hpp>
 
 namespace stridewise::cli {
@@ -75,7 +76,7 @@ Misuse misuse_in(std::span<const Command> table, std::span<const std::string> wo
 
 void refuse_extension(const Json& files, std::string_view extension, std::string_view advice) {
   for (const std::string file : files) {
-    if (file.ends_with(extension)) throw Error(fmt::format("{}: {}", file, advice));
+    if (has_extension(file, extension)) throw Error(fmt::format("{}: {}", file, advice));
   }
 }
 

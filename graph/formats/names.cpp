@@ -1,6 +1,6 @@
 #include <algorithm>
 #include <array>
-#include <bit>
+#include <locale>
 
 #include <fmt/core.h>
 #include <stridewise/graph/formats/lexer.hpp>
@@ -52,21 +52,16 @@ constexpr auto python_words = std::to_array<std::string_view>(
 
 /// Removes the first character from the text, and gives its code and its bytes.
 std::pair<char32_t, std::string_view> take_character(std::string_view& text) {
-  constexpr std::array<char32_t, 5> least{0, 0, 0x80, 0x800, 0x10000};
-  const auto lead = static_cast<unsigned char>(text[0]);
-  std::size_t length = std::countl_one(lead);
-  char32_t code = lead & (0x7fU >> length);
-  bool valid = length != 1 && length < least.size() && length <= text.size();
-  for (std::size_t at = 1; valid && at < length; ++at) {
-    const auto next = static_cast<unsigned char>(text[at]);
-    valid = std::countl_one(next) == 1;
-    code = code << 6U | (next & 0x3fU);
-  }
-  valid = valid && code >= least[length];
-  if (!valid || length == 0) length = 1;
-  const std::string_view bytes = text.substr(0, length);
-  text.remove_prefix(length);
-  return {valid ? code : no_character, bytes};
+  const auto& decoder = std::use_facet<std::codecvt<char32_t, char8_t, std::mbstate_t>>(std::locale::classic());
+  const auto* const first = reinterpret_cast<const char8_t*>(text.data());
+  const char8_t* next = first;
+  std::mbstate_t state{};
+  char32_t code = no_character;
+  char32_t* end = nullptr;
+  decoder.in(state, first, first + text.size(), next, &code, &code + 1, end);
+  const std::string_view bytes = text.substr(0, std::max<std::ptrdiff_t>(next - first, 1));
+  text.remove_prefix(bytes.size());
+  return {code, bytes};
 }
 
 bool is_among(const auto& ranges, char32_t code) {
