@@ -20,3 +20,7 @@ stridewise_benchmark(plan stridewise::lowering)
 stridewise_benchmark(verify stridewise::proptests PkgConfig::Z3)
 stridewise_benchmark(view stridewise::algebra benchmark::benchmark fmt::fmt ${CMAKE_DL_LIBS})
 stridewise_benchmark(calls stridewise::api stridewise::c)
+
+get_directory_property(programs BUILDSYSTEM_TARGETS)
+add_custom_target(benchmarks)
+add_dependencies(benchmarks ${programs})

@@ -23,7 +23,7 @@ Sizes parameter_shape(const Site& site, const TensorType& printed) {
       throw Undecided("a parameter whose size is an expression is not modelled");
     std::string name = expression.empty() ? fmt::format("{}_{}", site.instruction.content, shape.size()) : expression;
     std::ranges::replace_if(name, std::not_fn(is_symbol_letter), '_');
-    if (std::isdigit(static_cast<unsigned char>(name[0])) != 0) name.insert(0, "_");
+    if (std::isdigit(static_cast<unsigned char>(name[0])) != 0) name.insert(name.begin(), '_');
     if (expression.empty() && site.graph.sizes.contains(name))
       throw Undecided(fmt::format("two dynamic sizes would both be called {}", name));
     const Size& size = shape.emplace_back(Size::symbol(name));
