@@ -94,7 +94,7 @@ def test_a_torch_tensor_needs_no_data() -> None:
         (lambda: stridewise.view(["N"], assume="N < 0"), stridewise.Error, "contradict"),
         (lambda: stridewise.plan("ij,jk", (2, 3), (4, 5)), stridewise.Error, "sizes 3 and 4"),
         (lambda: stridewise.plan("i,i", np.ones(2), np.ones(2, "f4")), stridewise.Error, "f32 and f64"),
-        (lambda: stridewise.plan("i,i", (2,), (2,), target=3), stridewise.Error, "wrong type"),
+        (lambda: stridewise.plan("i,i", (2,), (2,), target=3), stridewise.Error, "target: expected a string"),
     ],
 )
 def test_bad_input_names_its_cause(call, kind: type[Exception], cause: str) -> None:
