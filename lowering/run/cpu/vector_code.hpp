@@ -284,7 +284,8 @@ struct Multiplier {
         products.terms <= most_streamed_terms)
       return stream();
     const auto pieces = [](Index count, Index each) { return (count + each - 1) / each; };
-    const Index lines = products.ahead[0].end - products.ahead[0].next + products.ahead[1].end - products.ahead[1].next;
+    const Index lines =
+        (products.ahead[0].end - products.ahead[0].next) + (products.ahead[1].end - products.ahead[1].next);
     if (lines > 0) {
       lines_per_request = pieces(lines, products.matrices.count * pieces(products.rows.count, most.rows) *
                                             pieces(products.columns.count, most.columns) *
