@@ -92,7 +92,7 @@ std::vector<std::string> mutants_of(const std::string& rule) {
     for (auto [exchange, end] = exchanges.equal_range(token->text); exchange != end; ++exchange) put(exchange->second);
     if (const std::optional<Int> number =
             token->kind == Token::Kind::number ? parse_integer(token->text) : std::nullopt) {
-      put(std::to_string(*number + 1));
+      put(std::to_string(static_cast<std::uint64_t>(*number) + 1));
       put("(" + std::to_string(*number - 1) + ")");
     }
     const auto parameter = std::ranges::find(parameters, token->text);
