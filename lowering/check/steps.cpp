@@ -275,7 +275,9 @@ class Checker {
     };
     Condition lemmas;
     for (const LoopOf<Size>& loop : loops) {
-      const auto digits = loop.extent.constant() ? std::vector<std::pair<Size, Size>>() : digits_of(loop.position);
+      // With constant radices Z3 needs no help for the range, and for the digits only where there are many.
+      if (loop.extent.constant() && (twins.empty() || loop.position.monomials().size() < 6)) continue;
+      const auto digits = digits_of(loop.position);
       if (digits.size() < 3) continue;
       auto [high, count] = digits.back();
       for (const auto& [low, radix] : digits | std::views::reverse | std::views::drop(1)) {
