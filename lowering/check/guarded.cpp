@@ -20,7 +20,8 @@ Condition without_implied_parts(const Condition& condition, const Facts& facts) 
 }  // namespace
 
 void SizeSpace::require_symbol(const std::string& name) const {
-  if (std::ranges::count(symbols, name) == 0) throw Error("a value is given for " + name + ", which is no symbol of the layouts");
+  if (std::ranges::count(symbols, name) == 0)
+    throw Error("a value is given for " + name + ", which is no symbol of the layouts");
 }
 
 std::vector<Int> SizeSpace::values_of(const Bindings& sizes) const {
