@@ -123,7 +123,7 @@ SYMBOLIC_PROPERTY(reshape_is_exact) {
   const Symbolic from = *generators::symbolic_layout();
   Shape<Size> shape = *generators::regrouped(from.shape);
   if (!shape.empty() && *between(0, 5) == 5) shape.back() = *generators::size_expression(1);
-  RC_PRE(shape.empty() || !is_false(ge(shape.back(), 0)));
+  if (!shape.empty()) RC_PRE(!is_false(ge(shape.back(), 0)));
   const World world({from});
   const auto view = world.unless_refused(
       [&] { return ask_reshape(from, shape, world.facts); },
