@@ -36,8 +36,10 @@ Command check_gemm_command() {
             request["call"] = arguments;
             return api::check_gemm(request);
           },
-          [](const Json& report) { fmt::print("{}: {}\n", report.value("verdict", ""), report.value("reason", ""));
- if (report.contains("hint")) fmt::print("  hint: {}\n", report.value("hint", "")); }};
+          [](const Json& report) {
+            fmt::print("{}: {}\n", report.value("verdict", ""), report.value("reason", ""));
+            if (report.contains("hint")) fmt::print("  hint: {}\n", report.value("hint", ""));
+          }};
 }
 
 }  // namespace stridewise::cli

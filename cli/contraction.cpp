@@ -98,13 +98,15 @@ Json plan_request(Json arguments) {
     if (words(tensors[0]).find("->") != std::string::npos)
       throw Error(fmt::format("an equation goes after its flag: --einsum '{}'", words(tensors[0])));
     if (tensors.size() != operands && tensors.size() != operands + 1) {
-      throw Error(fmt::format("expected {} operand{} and perhaps the result's layout, but got {}",
-                              operands, operands == 1 ? "" : "s", tensors.size()));
+      throw Error(fmt::format("expected {} operand{} and perhaps the result's layout, but got {}", operands,
+                              operands == 1 ? "" : "s", tensors.size()));
     }
     if (tensors.size() > operands) {
       if (words(tensors.back()).ends_with(".npy")) {
-        throw Error(fmt::format("{} is in the place of the result's layout; --save writes the result, and --einsum "
-                                "takes more operands", words(tensors.back())));
+        throw Error(
+            fmt::format("{} is in the place of the result's layout; --save writes the result, and --einsum "
+                        "takes more operands",
+                        words(tensors.back())));
       }
       arguments["output"] = tensors.back();
       tensors.erase(operands);

@@ -25,7 +25,8 @@ std::size_t edits_between(const std::string& from, const std::string& to) {
     for (std::size_t j = 0; j <= to.size(); ++j) {
       std::size_t& least = edits[i][j] = i + j;
       if (i == 0 || j == 0) continue;
-      least = std::min({edits[i - 1][j] + 1, edits[i][j - 1] + 1, edits[i - 1][j - 1] + (from[i - 1] == to[j - 1] ? 0 : 1)});
+      least = std::min(
+          {edits[i - 1][j] + 1, edits[i][j - 1] + 1, edits[i - 1][j - 1] + (from[i - 1] == to[j - 1] ? 0 : 1)});
       if (i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1])
         least = std::min(least, edits[i - 2][j - 2] + 1);
     }

@@ -85,8 +85,12 @@ def test_the_oracle_passes_over_no_field(field: str, shell: Shell) -> None:
 
 @pytest.mark.parametrize(
     ("field", "cause"),
-    [({"emit": "yes"}, "emit: expected true or false"), ({"dtype": 32}, "dtype: expected a string"),
-     ({"scale": "2"}, "scale: expected a number"), ({"output": "dense"}, "output: 'dense' is no layout")],
+    [
+        ({"emit": "yes"}, "emit: expected true or false"),
+        ({"dtype": 32}, "dtype: expected a string"),
+        ({"scale": "2"}, "scale: expected a number"),
+        ({"output": "dense"}, "output: 'dense' is no layout"),
+    ],
 )
 def test_the_oracle_names_a_field_of_the_wrong_type(field: dict[str, object], cause: str, shell: Shell) -> None:
     answer = shell.succeed("stridewise oracle", json.dumps({"op": "plan", "operands": ["[2,3]", "[3,4]"]} | field))

@@ -92,7 +92,6 @@ class Reader {
     Scope scope{body, model_.opsets};
     add_inputs(scope);
     const Values outputs = run(scope);
-
     for (const ValueInfo& output : body.outputs) {
       if (outputs[graph.outputs.size()]->sequence)
         throw Undecided(fmt::format("the output '{}' is a sequence", output.name));

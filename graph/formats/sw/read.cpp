@@ -264,7 +264,8 @@ Graph read_graph(const Source& source) {
     const auto count = std::ranges::count(blocks, Block::Kind::graph, &Block::kind);
     if (count != 1) {
       const bool has_rules = std::ranges::count(blocks, Block::Kind::rule, &Block::kind) > 0;
-      throw Error(fmt::format("{}: one graph is needed in this file, and it has {}{}", source.name, count, count == 0 && has_rules ? "; `prove` takes rules" : ""));
+      throw Error(fmt::format("{}: one graph is needed in this file, and it has {}{}", source.name, count,
+                              count == 0 && has_rules ? "; `prove` takes rules" : ""));
     }
     return build(blocks, *std::ranges::find(blocks, Block::Kind::graph, &Block::kind), source.name, {}, 0).rule.before;
   });

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 #include <stridewise/graph/formats/spelling.hpp>
-#include <stridewise/graph/ops/op_names.hpp>
 #include <stridewise/graph/formats/sw/value.hpp>
 #include <stridewise/graph/ops/op.hpp>
+#include <stridewise/graph/ops/op_names.hpp>
 
 namespace stridewise::sw {
 namespace {
@@ -193,7 +193,8 @@ Argument Builder::named_axes(const Value& axes, NodeId operand) {
 Value Builder::apply(const std::string& name, Arguments arguments) {
   const Op* op = find_op(name);
   if (op == nullptr) {
-    throw Undecided(fmt::format("the function '{}' at line {} is not known{}", name, place.line, spelling_hint(name, op_names())));
+    throw Undecided(
+        fmt::format("the function '{}' at line {} is not known{}", name, place.line, spelling_hint(name, op_names())));
   }
   const auto shared = std::make_shared<const Values>(bound(*op, std::move(arguments)));
   const Values& values = *shared;
@@ -311,7 +312,8 @@ Value Builder::binary(const std::string& sign, const Value& left, const Value& r
     throw Error(fmt::format("'{}' does not apply here; array(...) makes a tensor of a list", sign));
   }
   if (logical && (graph[tensor(left)].type != DType::boolean || graph[tensor(right)].type != DType::boolean)) {
-    throw Undecided(fmt::format("'{}' on numbers, at line {}, is not modelled{}", sign, place.line, sign == "^" ? "; a power is '**'" : ""));
+    throw Undecided(fmt::format("'{}' on numbers, at line {}, is not modelled{}", sign, place.line,
+                                sign == "^" ? "; a power is '**'" : ""));
   }
   return apply(binary_ops.at(sign), {{left, right}});
 }
