@@ -44,6 +44,7 @@ Problem::Problem(Solver& solver, Graph before_graph, Graph after_graph, std::spa
         std::ranges::find_if(before.inputs, [&](NodeId other) { return before[other].name == input.name; });
     if (twin == before.inputs.end()) {
       std::vector<std::string> names;
+      names.reserve(before.inputs.size());
       for (const NodeId other : before.inputs) names.push_back("'" + before[other].name + "'");
       throw PlacedError(input.place,
                         fmt::format("{} has no input '{}'. Inputs are matched by name, and it has {}", before.file,

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <fmt/core.h>
 #include <stridewise/lowering/check/guarded.hpp>
 #include <stridewise/lowering/check/hypotheses.hpp>
 #include <stridewise/lowering/map_sizes.hpp>
@@ -27,7 +28,7 @@ void SizeSpace::require_symbol(const std::string& name) const {
 std::vector<Int> SizeSpace::values_of(const Bindings& sizes) const {
   std::vector<Int> values;
   for (const std::string& name : symbols) {
-    if (!sizes.contains(name)) throw Error("the size " + name + " needs a value, such as " + name + "=8");
+    if (!sizes.contains(name)) throw Error(fmt::format("the size {0} needs a value, such as {0}=8", name));
     values.push_back(sizes.at(name));
   }
   for (const auto& [name, value] : sizes) require_symbol(name);

@@ -44,6 +44,7 @@ std::string judge_nodes(const std::string& path) {
   std::string words;
   for (const Operation& node : model->graph.nodes) {
     std::vector<std::optional<DType>> types;
+    types.reserve(node.inputs.size());
     for (const std::string& name : node.inputs)
       types.push_back(name == "any" ? std::nullopt : std::optional(parse_dtype(name)));
     const Int opset = model->opsets.at("");
